@@ -1,0 +1,1 @@
+"""Generated code of the findling.v1 protos."""

@@ -1,0 +1,1 @@
+"""Routes through the stages, and what runs them."""
