@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
+import cv2
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -140,10 +141,8 @@ def _samples(source: str | os.PathLike[str] | bytes | Image.Image) -> Array:
     try:
         if isinstance(source, Image.Image):
             return _decode(source)
-        with io.BufferedReader(
-            io.BytesIO(source) if isinstance(source, bytes) else io.FileIO(source)
-        ) as file:
-            return _decode(_open(file))
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            return _decode_file(file)
     except MemoryError:
         raise
     except Exception as error:  # Decoders meet damage with every kind of exception.
@@ -152,10 +151,19 @@ def _samples(source: str | os.PathLike[str] | bytes | Image.Image) -> Array:
         raise kind(name + _cause(error)) from error
 
 
-def _open(file: io.BufferedReader) -> Image.Image:
-    if not file.peek(1):
+def _decode_file(file: IO[bytes]) -> Array:
+    if not file.read(1):
         raise InputError("the file is empty")
-    return Image.open(file, formats=list(FORMATS))
+    file.seek(0)
+    image = Image.open(file, formats=list(FORMATS))
+    deep_colour = any("RGB;16" in str(tile.args) for tile in image.tile)
+    samples = _decode(image)
+    if deep_colour and samples.max() < 64:
+        # Pillow keeps the high byte of 16-bit colour, which is little of a camera's 10 to 14 bits.
+        file.seek(0)
+        deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+        return np.asarray(deep)[..., ::-1]
+    return samples
 
 
 def _decode(image: Image.Image) -> Array:
