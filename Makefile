@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
+
+.PHONY: demo test lint format requirements
+
+demo: .venv/.installed  ## Find objects in a shipped photo.
+	$(BIN)/findling demo
+
+test: lint  ## Run every check.
+	$(BIN)/pytest
+
+lint: .venv/.installed-dev  ## Check style, types and the import rules.
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.installed-dev  ## Fix what ruff can.
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+requirements: .venv/.installed-dev  ## Pin what pyproject.toml asks for, keeping the pins that still fit.
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make requirements" --output-file requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/python
+	@echo "Installing Findling into .venv"
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml requirements.txt | $(BIN)/python
+	@echo "Installing Findling and its development tools into .venv"
+	$(INSTALL) --editable ".[dev]"
+	@touch $@ .venv/.installed
