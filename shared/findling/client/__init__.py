@@ -1,0 +1,65 @@
+"""Findling's Python API.
+
+    from findling.client import Finder
+
+    for detection in Finder("mug.jpg").find("desk.jpg"):
+        print(detection.object, detection.score, detection.box)
+
+Each name is imported on first use, so that a program pays only for what it uses.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from findling.client.finder import Finder, NamedScene
+    from findling.client.library import Library, open_library
+    from findling.client.results import Result
+    from findling.library.examples import Example, examples_in
+    from findling.library.reports import AddReport, CatalogInfo, Failure, ObjectInfo, StoreError, ViewName
+    from findling.shared.errors import FindlingError, InputError, NotFoundError
+    from findling.shared.geometry import Box
+    from findling.shared.products import Detection
+
+__all__ = [
+    "AddReport",
+    "Box",
+    "CatalogInfo",
+    "Detection",
+    "Example",
+    "Failure",
+    "Finder",
+    "FindlingError",
+    "InputError",
+    "Library",
+    "NamedScene",
+    "NotFoundError",
+    "ObjectInfo",
+    "Result",
+    "StoreError",
+    "ViewName",
+    "examples_in",
+    "open_library",
+]
+
+_HOMES = {
+    "client.finder": ("Finder", "NamedScene"),
+    "client.library": ("Library", "open_library"),
+    "client.results": ("Result",),
+    "library.examples": ("Example", "examples_in"),
+    "library.reports": ("AddReport", "CatalogInfo", "Failure", "ObjectInfo", "StoreError", "ViewName"),
+    "shared.errors": ("FindlingError", "InputError", "NotFoundError"),
+    "shared.geometry": ("Box",),
+    "shared.products": ("Detection",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"findling.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The store: catalogs, the pictures that users gave, and what is derived from them."""

@@ -1,0 +1,147 @@
+"""Finding known objects in scenes."""
+
+import logging
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from findling.client.results import Result
+from findling.library.examples import Example, Examples, blaming, cut_view, gather, is_source
+from findling.pipeline.recogniser import Models, Recogniser
+from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.shared.context import CORES, Context, Query
+from findling.shared.errors import FindlingError, InputError
+from findling.shared.pictures import Source, read_scene
+from findling.shared.products import Scene
+from findling.shared.views import View
+
+LOOK_AHEAD = 2  # Scenes in hand for each job, so that one slow scene leaves no core idle.
+
+_log = logging.getLogger(__name__)
+
+
+class NamedScene(NamedTuple):
+    """A scene with the name that its result and its errors will carry."""
+
+    name: str
+    source: Source
+
+
+class Finder:
+    """Finds a fixed set of objects. Build it once: it is safe across threads."""
+
+    objects: tuple[str, ...]
+    """The names of the objects, sorted."""
+
+    def __init__(self, examples: Examples, *, route: Route = DEFAULT_ROUTE) -> None:
+        """Learn from one or many examples, with no store. One that cannot be used raises `InputError`."""
+        context = Context()
+        views = context.spread(lambda item: _view(*item), list(enumerate(gather(examples), 1)))
+        if not views:
+            raise InputError("a finder needs at least one example")
+        recogniser = Recogniser(route)
+        enrolled = context.spread(lambda view: recogniser.enrol(view, context), views)
+        self._start(recogniser, recogniser.compile(enrolled, context), (view.object for view in views))
+
+    @classmethod
+    def from_models(cls, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> Self:
+        """A finder of what is compiled already."""
+        finder = cls.__new__(cls)
+        finder._start(recogniser, models, objects)
+        return finder
+
+    def find(
+        self, scene: Source | NamedScene, *, min_score: float | None = None, bgr: bool = False
+    ) -> Result:
+        """What is in one scene, using all cores. A scene that cannot be read raises `InputError`."""
+        return self._search(_named(scene), bgr, Context(Query(min_score)))
+
+    def find_all(
+        self,
+        scenes: Iterable[Source | NamedScene],
+        *,
+        min_score: float | None = None,
+        jobs: int | None = None,
+        bgr: bool = False,
+    ) -> Iterator[Result]:
+        """A result for each scene, in order and as it comes. That of a failed scene has an `error`.
+
+        `jobs` scenes are searched at once and share the cores; by default, one for each core.
+        """
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs must be 1 or more, not {jobs}")
+        if is_source(scenes) or isinstance(scenes, NamedScene):
+            raise InputError("find_all takes many scenes; for one, use find")
+        jobs = jobs or CORES
+        if isinstance(scenes, Sized):
+            jobs = min(jobs, len(scenes) or 1)
+        context = Context(Query(min_score), threads=-(-CORES // jobs))
+        if jobs == 1:
+            return (self._attempt(_named(scene), bgr, context) for scene in scenes)
+        return self._stream(map(_named, scenes), bgr, context, jobs)
+
+    def _start(self, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> None:
+        self._recogniser, self._models = recogniser, models
+        self.objects = tuple(sorted(set(objects)))
+        # A small scene opens the models and loads kernels, which the first real one would be timed for.
+        tiles = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+        recogniser.detect(Scene(tiles.repeat(8, axis=0).repeat(8, axis=1)), models, Context())
+
+    def _stream(
+        self, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int
+    ) -> Iterator[Result]:
+        abandoned = threading.Event()
+        context = replace(context, cancelled=abandoned.is_set)
+        pool = ThreadPoolExecutor(jobs, thread_name_prefix="findling-scene")
+        pending: deque[Future[Result]] = deque()
+        try:
+            for scene in scenes:
+                pending.append(pool.submit(self._attempt, scene, bgr, context))
+                while pending and (pending[0].done() or len(pending) >= LOOK_AHEAD * jobs):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _attempt(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
+        started = time.perf_counter()
+        try:
+            return self._search(scene, bgr, context)
+        except FindlingError as error:
+            reason = str(error)
+        except Exception as error:  # A fault that one scene brings out must not cost the others.
+            _log.debug("%s failed", scene.name, exc_info=True)
+            reason = f"{scene.name}: {error!r}"
+        return Result(scene.name, elapsed_ms=_ms_since(started), error=reason)
+
+    def _search(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
+        started = time.perf_counter()
+        with blaming(scene.name):
+            read = read_scene(scene.source, bgr=bgr)
+        found = self._recogniser.detect(read, self._models, context)
+        return Result(scene.name, *read.size, _ms_since(started), found, source=scene.source, bgr=bgr)
+
+
+def _view(number: int, example: Example) -> View:
+    """An example with no file and no names is called by its place among the others."""
+    with blaming(example.label):
+        return cut_view(example, example.object or f"object-{number}", example.view or f"view-{number}")
+
+
+def _named(scene: Source | NamedScene) -> NamedScene:
+    if isinstance(scene, NamedScene):
+        return scene
+    return NamedScene(os.fspath(scene) if isinstance(scene, str | os.PathLike) else "scene", scene)
+
+
+def _ms_since(started: float) -> float:
+    return (time.perf_counter() - started) * 1000
