@@ -1,0 +1,37 @@
+"""The library of a store that this process opens itself."""
+
+import os
+
+from findling.client.finder import Finder
+from findling.client.library import Library
+from findling.library.curator import Curator
+from findling.library.examples import Examples
+from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
+from findling.library.store import Store
+from findling.pipeline.routes import Route
+from findling.shared.context import Context
+
+
+class LocalLibrary(Library):
+    def __init__(self, folder: str | os.PathLike[str] | None, route: Route) -> None:
+        self._curator = Curator(Store.open(folder), route)
+
+    def add(self, catalog: str, examples: Examples, *, on_progress: Progress | None = None) -> AddReport:
+        return self._curator.add(catalog, examples, Context(), on_progress)
+
+    def remove(self, catalog: str, object: str | None = None) -> None:
+        self._curator.remove(catalog, object, Context())
+
+    def catalogs(self) -> list[CatalogInfo]:
+        return self._curator.catalogs.summaries()
+
+    def objects(self, catalog: str) -> list[ObjectInfo]:
+        objects = self._curator.catalogs.head(catalog).objects
+        return [ObjectInfo(name, tuple(views)) for name, views in objects.items()]
+
+    def finder(self, catalog: str) -> Finder:
+        version, models = self._curator.load(catalog, Context())
+        return Finder.from_models(self._curator.derived.recogniser, models, version.objects)
+
+    def close(self) -> None:
+        self._curator.store.database.close()

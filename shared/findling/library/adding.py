@@ -1,0 +1,83 @@
+"""Taking examples into the store, before any catalog refers to them."""
+
+import threading
+from collections.abc import Iterator, Sequence
+
+from findling.library.derived import Derived
+from findling.library.examples import Example, blaming
+from findling.library.reports import AddReport, Failure, Progress, ViewName
+from findling.library.versions import Entry, Original, Version
+from findling.shared.context import Context
+from findling.shared.errors import InputError
+
+# A batch costs one transaction, and its files are in memory together.
+BATCH_SIZE = 256
+BATCH_BYTES = 1 << 26
+
+
+class Intake:
+    """One addition of examples. Each ends up in `entries` or in `failures`."""
+
+    def __init__(self, examples: Sequence[Example], on_progress: Progress | None) -> None:
+        self._examples, self._on_progress = examples, on_progress
+        self._outcomes: dict[int, Entry | Failure] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [outcome for _, outcome in sorted(self._outcomes.items()) if isinstance(outcome, Entry)]
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return tuple(outcome for _, outcome in sorted(self._outcomes.items()) if isinstance(outcome, Failure))
+
+    def run(self, derived: Derived, holder: str, context: Context) -> None:
+        """Enrol and store the examples, on all cores, and leave them held by `holder`."""
+
+        def keep(item: tuple[int, Original]) -> None:
+            index, original = item
+            try:
+                with blaming(self._examples[index].label):
+                    derived.keep(original, context)
+            except InputError as error:
+                self._settle(index, Failure(self._examples[index].label, str(error)))
+            else:
+                self._settle(index, original.entry)
+
+        for batch in self._batches():
+            derived.admit(list(batch.values()), holder)
+            context.spread(keep, list(batch.items()))
+
+    def report(self, before: Version | None) -> AddReport:
+        """What the examples did to a catalog that held `before`."""
+        known = dict(before.entries) if before else {}
+        added: list[ViewName] = []
+        replaced: list[ViewName] = []
+        unchanged: list[ViewName] = []
+        for entry in self.entries:
+            old = known.get(entry.name)
+            (added if old is None else unchanged if old.key == entry.key else replaced).append(entry.name)
+            known[entry.name] = entry
+        return AddReport(tuple(added), tuple(replaced), tuple(unchanged), self.failures)
+
+    def _batches(self) -> Iterator[dict[int, Original]]:
+        batch, size = {}, 0
+        for index, example in enumerate(self._examples):
+            try:
+                with blaming(example.label):
+                    batch[index] = Original.read(example)
+            except InputError as error:
+                self._settle(index, Failure(example.label, str(error)))
+                continue
+            size += sum(map(len, batch[index].files.values()))
+            if len(batch) >= BATCH_SIZE or size >= BATCH_BYTES:
+                yield batch
+                batch, size = {}, 0
+        if batch:
+            yield batch
+
+    def _settle(self, index: int, outcome: Entry | Failure) -> None:
+        with self._lock:
+            self._outcomes[index] = outcome
+            if self._on_progress:
+                self._on_progress(len(self._outcomes), len(self._examples))

@@ -1,0 +1,89 @@
+"""Immutable blobs, in a folder or on S3. Their keys are hashes, never names that users gave."""
+
+import mmap
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, S3Store
+
+from findling.library.reports import StoreError
+from findling.pipeline.archive import DamagedError, pack_model, unpack_model
+from findling.shared.errors import InputError
+from findling.shared.model import Model
+
+
+class Blobs:
+    """A blob appears whole or not at all."""
+
+    def __init__(self, place: str | Path) -> None:
+        self._name = str(place)
+        self._folder = None if self._name.startswith("s3://") else Path(place).absolute()
+        if self._folder and "://" in self._name:
+            raise InputError("the place for blobs must be a folder, or a URL such as s3://BUCKET/PREFIX")
+        with self._explained():
+            self._store = (
+                LocalStore(self._folder, mkdir=True) if self._folder else S3Store.from_url(self._name)
+            )
+
+    def put(self, key: str, data: bytes | Iterable[memoryview]) -> None:
+        with self._explained():
+            self._store.put(key, data if isinstance(data, bytes) else iter(data), max_concurrency=2)
+
+    def get(self, key: str) -> bytes | None:
+        """The blob, if it is there."""
+        with self._explained(), suppress(FileNotFoundError):
+            return bytes(self._store.get(key).bytes())
+        return None
+
+    def put_model(self, key: str, model: Model) -> None:
+        self.put(key, pack_model(model))
+
+    def get_model(self, key: str) -> Model | None:
+        """The model, if it is there and sound. From a folder it is mapped, so processes share it."""
+        with self._explained(), suppress(FileNotFoundError, DamagedError):
+            return _map_model(self._folder / key) if self._folder else unpack_model(self._download(key))
+        return None
+
+    def delete(self, keys: Sequence[str]) -> None:
+        with self._explained():
+            # S3 takes many keys in one request. A folder would stop at the first that is gone already.
+            for some in keys if self._folder else [keys]:
+                with suppress(FileNotFoundError):
+                    self._store.delete(some)
+
+    def delete_unfinished(self, age: timedelta) -> None:
+        """Delete what killed writers left in a folder, if it is older than `age`."""
+        with self._explained():
+            for file in self._folder.glob("*/*#[0-9]*") if self._folder else ():
+                with suppress(FileNotFoundError):
+                    if file.stat().st_mtime < time.time() - age.total_seconds():
+                        file.unlink()
+
+    def _download(self, key: str) -> bytearray:
+        data = bytearray()
+        for chunk in self._store.get(key):
+            data += chunk
+        return data
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            raise StoreError(f"{self._name}: {cause}") from error
+
+
+def _map_model(path: Path) -> Model:
+    with path.open("rb") as file:
+        if not file.peek(1):
+            raise DamagedError("the archive is empty")
+        archive = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    model = unpack_model(archive)
+    if hasattr(archive, "madvise"):  # The checksum touched every page, and most are never read again.
+        archive.madvise(mmap.MADV_DONTNEED)
+    return model

@@ -1,0 +1,106 @@
+"""Catalogs: each is a name for a version, which moves by compare-and-swap."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from sqlalchemy import Connection, delete, distinct, func, insert, select, update
+
+from findling.library.database import Database
+from findling.library.reports import CatalogInfo
+from findling.library.schema import catalogs, entries
+from findling.library.store import hold
+from findling.library.versions import Entry, Version, checked_name
+from findling.shared.errors import NotFoundError
+
+_ENTRY = [entries.c[field] for field in Entry._fields]
+_CURRENT = catalogs.outerjoin(entries, entries.c.version == catalogs.c.head)
+
+
+class Catalogs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def summaries(self) -> list[CatalogInfo]:
+        counts = func.count(distinct(entries.c.object)), func.count(entries.c.key)
+        query = select(catalogs.c.name, *counts, catalogs.c.changes).select_from(_CURRENT)
+        with self._database.transaction() as connection:
+            rows = connection.execute(query.group_by(catalogs.c.name, catalogs.c.changes))
+            return sorted(CatalogInfo(*row) for row in rows)
+
+    def head(self, name: str) -> Version:
+        with self._database.transaction() as connection:
+            return _existing(connection, name)
+
+    def head_or_none(self, name: str) -> Version | None:
+        with self._database.transaction() as connection:
+            return _head(connection, name)
+
+    def pin(self, name: str, holder: str, lease: timedelta | None = None) -> Version:
+        """The catalog's version now, which outlives any change until `holder` is released."""
+        with self._database.locked() as connection:
+            version = _existing(connection, name)
+            hold(connection, holder, [version.key], lease)
+            return version
+
+    def pinned(self, key: str) -> Version:
+        """The version with this key."""
+        with self._database.transaction() as connection:
+            rows = connection.execute(select(*_ENTRY).where(entries.c.version == key))
+            version = Version.of(Entry(*row) for row in rows)
+        if version.key != key:
+            raise NotFoundError(f"the catalog version {key} is no longer kept")
+        return version
+
+    def change(self, name: str, edit: Callable[[Version | None], Version]) -> Version | None:
+        """Move the head to `edit(head)`, trying again if another command moves it first.
+
+        None stands for a catalog that does not exist. The result is the head that was edited.
+        """
+        while True:
+            old = self.head_or_none(name)
+            new = edit(old)
+            if (old and old.key == new.key) or self._swap(name, old, new):
+                return old
+
+    def drop(self, name: str) -> None:
+        with self._database.locked() as connection:
+            _existing(connection, name)
+            connection.execute(delete(catalogs).where(catalogs.c.name == name))
+
+    def _swap(self, name: str, old: Version | None, new: Version) -> bool:
+        this = catalogs.c.name == name
+        with self._database.locked() as connection:
+            if connection.scalar(select(catalogs.c.head).where(this)) != (old.key if old else None):
+                return False
+            _write(connection, new)
+            if old:
+                connection.execute(
+                    update(catalogs).where(this).values(head=new.key, changes=catalogs.c.changes + 1)
+                )
+            else:
+                connection.execute(insert(catalogs).values(name=name, head=new.key, changes=1))
+            return True
+
+
+def no_catalog(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no catalog named {name!r}")
+
+
+def _head(connection: Connection, name: str) -> Version | None:
+    # One statement, so that no change falls between reading the head and reading its entries.
+    query = select(*_ENTRY).select_from(_CURRENT).where(catalogs.c.name == checked_name("a catalog", name))
+    rows = connection.execute(query).all()
+    return Version.of(Entry(*row) for row in rows if row[0] is not None) if rows else None
+
+
+def _existing(connection: Connection, name: str) -> Version:
+    if version := _head(connection, name):
+        return version
+    raise no_catalog(name)
+
+
+def _write(connection: Connection, version: Version) -> None:
+    written = connection.scalar(select(entries.c.key).where(entries.c.version == version.key).limit(1))
+    if version.entries and not written:
+        rows = [entry._asdict() for entry in version.entries.values()]
+        connection.execute(insert(entries).values(version=version.key), rows)

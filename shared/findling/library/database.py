@@ -1,0 +1,86 @@
+"""The store's records, in SQLite or PostgreSQL."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from findling.library.reports import StoreError
+from findling.library.schema import REVISION
+from findling.shared.errors import InputError
+
+LOCK_WAIT = 120  # Seconds that SQLite waits for another command's transaction.
+
+# What takes the store's lock until the end of the transaction. The number is arbitrary.
+_LOCKS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7381504227)"}
+_migrating = threading.Lock()  # Alembic keeps its context in globals.
+
+
+class Database:
+    """A database whose tables are brought up to date as it is opened."""
+
+    def __init__(self, url: str | URL) -> None:
+        url = _checked(url)
+        self._lock = _LOCKS[url.get_backend_name()]
+        if url.get_backend_name() == "sqlite":
+            self._name, options = url.database, {"timeout": LOCK_WAIT}
+        else:
+            self._name, options = url.set(query={}).render_as_string(hide_password=True), {}
+        try:
+            self._engine = create_engine(url, connect_args=options, pool_pre_ping=True)
+        except (ImportError, ArgumentError) as error:
+            raise StoreError(f"{self._name}: {error}; install findling[postgresql]") from error
+        self._migrate()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise StoreError(f"{self._name}: {cause}") from error
+
+    @contextmanager
+    def locked(self) -> Iterator[Connection]:
+        """A transaction that no other locked one overlaps, in any process. It dies with its process."""
+        with self.transaction() as connection:
+            connection.exec_driver_sql(self._lock)
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        with self.transaction() as connection:
+            if self._is_current(connection):
+                return
+        from findling.library.migrations import upgrade
+
+        with _migrating, self.locked() as connection:
+            if not self._is_current(connection):
+                upgrade(connection)
+
+    def _is_current(self, connection: Connection) -> bool:
+        if not inspect(connection).has_table("alembic_version"):
+            return False
+        revision: str = connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
+        if revision > REVISION:
+            raise StoreError(
+                f"{self._name}: this store is from a newer Findling (its format is {revision}, "
+                f"and this one reads up to {REVISION}); upgrade Findling to use it"
+            )
+        return revision == REVISION
+
+
+def _checked(given: str | URL) -> URL:
+    try:
+        url = make_url(given)
+    except (ArgumentError, ValueError):
+        raise InputError("the database must be a URL, such as postgresql://USER@HOST/NAME") from None
+    if url.get_backend_name() not in _LOCKS:
+        raise InputError(f"the database must be SQLite or PostgreSQL, not {url.get_backend_name()}")
+    # Before 2.1, SQLAlchemy's default driver is not the one that Findling installs.
+    return url.set(drivername="postgresql+psycopg") if url.drivername == "postgresql" else url

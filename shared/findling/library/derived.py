@@ -1,0 +1,109 @@
+"""Enrolled views and models: kept under a key of all that they depend on, and made again when absent."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import astuple, replace
+
+from findling.library.examples import blaming, cut_view
+from findling.library.reports import StoreError
+from findling.library.store import Store
+from findling.library.versions import Entry, Original, Version, file_hash
+from findling.pipeline.archive import DamagedError, pack_enrolled, unpack_enrolled
+from findling.pipeline.operators import Operator, fingerprint
+from findling.pipeline.recogniser import Models, Recogniser
+from findling.shared import extent
+from findling.shared.context import Context
+from findling.shared.model import Model
+from findling.shared.views import WORKING_AREA, EnrolledView
+
+_CUTTING = extent.VERSION, WORKING_AREA  # With an entry, these settle its view.
+
+
+class Derived:
+    """What one recogniser makes of the contents of a store."""
+
+    def __init__(self, store: Store, recogniser: Recogniser) -> None:
+        self.recogniser = recogniser
+        self._store = store
+        self._enrolment = fingerprint(_CUTTING, recogniser.enrolment_key)
+        # Roles name the route without its versions: an upgrade supersedes blobs, and another route does not.
+        self._route = fingerprint([astuple(operator.step) for operator in recogniser.operators])
+
+    def model_key(self, version: Version, learner: Operator) -> str:
+        """The key of the blob that holds this model."""
+        return f"models/{fingerprint(version.key, _CUTTING, self.recogniser.model_key(learner))}"
+
+    def stored_models(self, version: Version) -> Models | None:
+        """The models, if all are there. This writes nothing, and needs no hold."""
+        found = {
+            op.key: self._store.blobs.get_model(self.model_key(version, op))
+            for op in self.recogniser.learners
+        }
+        models = {key: model for key, model in found.items() if model}
+        return models if len(models) == len(found) else None
+
+    def models(self, version: Version, holder: str, context: Context) -> Models:
+        """The models of a version that is pinned, compiling those that are missing."""
+        return {op.key: self._model(version, op, holder, context) for op in self.recogniser.learners}
+
+    def admit(self, originals: Sequence[Original], holder: str) -> None:
+        """Hold these for `keep`."""
+        files = {hash: _file_key(hash) for original in originals for hash in original.files}
+        self._store.reserve(holder, {"file": files} | self._enrolled_blobs(o.entry for o in originals))
+
+    def keep(self, original: Original, context: Context) -> None:
+        """Enrol an original that was admitted, and store its files. Any that were lost are put back."""
+        self._enrolled(original.entry, lambda _: original, context)
+        for hash, data in original.files.items():
+            if self._store.blobs.get(_file_key(hash)) != data:
+                self._store.blobs.put(_file_key(hash), data)
+
+    def _model(self, version: Version, learner: Operator, holder: str, context: Context) -> Model:
+        key, blobs = self.model_key(version, learner), self._store.blobs
+        if model := blobs.get_model(key):
+            return model
+        role = f"model {self.recogniser.learners.index(learner)} of {self._route}"
+        self._store.reserve(
+            holder, {role: {version.key: key}} | self._enrolled_blobs(version.entries.values())
+        )
+        blobs.put_model(key, learner.compile(self._lessons(version, learner, context), context))
+        if model := blobs.get_model(key):  # Mapped, it leaves the memory to the next learner.
+            return model
+        raise StoreError(f"the store lost the blob {key} as soon as it was written")
+
+    def _lessons(self, version: Version, learner: Operator, context: Context) -> list[EnrolledView]:
+        """Only what this learner reads of each view, since a large catalog's views fill the memory."""
+        unread = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
+
+        def lesson(entry: Entry) -> EnrolledView:
+            with blaming(f"the stored view {entry.object}/{entry.view}"):
+                return replace(self._enrolled(entry, self._original, context), **unread)
+
+        return context.spread(lesson, list(version.entries.values()))
+
+    def _enrolled(self, entry: Entry, fetch: Callable[[Entry], Original], context: Context) -> EnrolledView:
+        key = self._enrolled_key(entry)
+        with suppress(DamagedError):
+            return unpack_enrolled(self._store.blobs.get(key) or b"")
+        enrolled = self.recogniser.enrol(cut_view(fetch(entry).to_example(), *entry.name), context)
+        self._store.blobs.put(key, pack_enrolled(enrolled))
+        return enrolled
+
+    def _original(self, entry: Entry) -> Original:
+        files = {hash: self._store.blobs.get(_file_key(hash)) or b"" for hash in entry.files}
+        if any(file_hash(data) != hash for hash, data in files.items()):
+            raise StoreError(
+                f"the stored picture of {entry.object}/{entry.view} is missing or damaged; "
+                "add it again, or remove its object"
+            )
+        return Original(entry, files)
+
+    def _enrolled_blobs(self, entries: Iterable[Entry]) -> dict[str, dict[str, str]]:
+        return {f"enrolment of {self._route}": {entry.key: self._enrolled_key(entry) for entry in entries}}
+
+    def _enrolled_key(self, entry: Entry) -> str:
+        return f"enrolled/{fingerprint(entry.key, self._enrolment)}"
+
+
+def _file_key(hash: str) -> str:
+    return f"files/{hash}"
