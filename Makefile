@@ -14,7 +14,7 @@ lint: .venv/.installed-dev  ## Check style, types and the import rules.
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: .venv/.installed-dev  ## Fix what ruff can.
 	$(BIN)/ruff check --fix-only

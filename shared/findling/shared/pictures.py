@@ -110,12 +110,11 @@ def find_pictures(paths: Iterable[str | os.PathLike[str]]) -> FoundPictures:
             files.append(path)
             continue
         inside = list(_walk(path, frozenset()))
-        pictures = [file for file in inside if file.suffix.lower() in SUFFIXES]
+        pictures = [file for file in inside if file.suffix.lower() in SUFFIXES or file.is_dir()]
         if not pictures:
             raise InputError(f"{path}: no pictures in this folder")
         files += pictures
-        kinds = (file.suffix.lower() or "no extension" for file in inside)
-        skipped.update(kind for kind in kinds if kind not in SUFFIXES)
+        skipped.update(file.suffix.lower() or "no extension" for file in sorted({*inside} - {*pictures}))
     return FoundPictures(tuple(dict.fromkeys(files)), skipped)
 
 
@@ -126,8 +125,9 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
         return
     try:
         entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir())]
-    except OSError as error:
-        raise InputError(f"{folder}: {_cause(error)}") from error
+    except OSError:
+        yield folder  # Reading it will say what is wrong, and the other folders are still done.
+        return
     for entry, is_folder in entries:
         if not entry.name.startswith(".") and entry.name.lower() not in _LITTER:
             yield from _walk(entry, ancestors | {real}) if is_folder else [entry]

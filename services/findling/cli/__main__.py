@@ -1,0 +1,3 @@
+from findling.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""The `demo` command: `find` on a photo that comes with Findling."""
+
+from pathlib import Path
+
+from findling.cli.backend import Backend
+from findling.cli.terminal import Status, emit, say
+
+PHOTO = Path(__file__).with_name("data") / "coins.png"
+CREDIT = "Greek coins from Pompeii; Brooklyn Museum, no known copyright restrictions"
+EXAMPLES = {"coin": (300, 12, 70, 66)}
+DRAWING = Path("findling-demo.png")
+
+
+def demo(backend: Backend) -> Status:
+    """Find objects in a shipped photo, and draw them here."""
+    from findling.cli.run import describe
+    from findling.client import Example, NamedScene
+
+    say(f"The photo: {CREDIT}.")
+    finder = backend.finder([Example(PHOTO, name, box=box) for name, box in EXAMPLES.items()])
+    result = finder.find(NamedScene(PHOTO.name, PHOTO))
+    emit(*describe(result))
+    result.draw().save(DRAWING)
+    say(f"Drawn in {DRAWING}. Next, try your own: findling find EXAMPLE SCENE")
+    return Status.DONE

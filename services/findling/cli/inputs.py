@@ -1,0 +1,78 @@
+"""From the paths on a command line to examples and scenes."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from findling.cli.options import Marking
+from findling.cli.terminal import complain, counted, say
+from findling.client import Example, InputError, NamedScene, examples_in
+from findling.shared.pictures import find_pictures
+
+STDIN = "-"
+
+
+class Gathered(NamedTuple):
+    files: list[Path]
+    empty_folders: int
+
+
+def gather_files(paths: Sequence[str]) -> Gathered:
+    """The pictures of files and folders. What is left out is said on stderr."""
+    files: list[Path] = []
+    skipped: Counter[str] = Counter()
+    problems: list[InputError] = []
+    for path in paths:
+        try:
+            found = find_pictures([path])
+        except InputError as error:
+            problems.append(error)
+        else:
+            files += found.files
+            skipped += found.skipped
+    fatal = None if files else problems.pop()
+    for problem in problems:
+        complain(str(problem))
+    if fatal:
+        raise fatal
+    if skipped:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in skipped.most_common())
+        say(f"Skipped {counted(skipped.total(), 'other file')}: {kinds}")
+    return Gathered(list(dict.fromkeys(files)), len(problems))
+
+
+def as_scene(file: Path) -> NamedScene:
+    if str(file) != STDIN:
+        return NamedScene(str(file), file)
+    if sys.stdin.isatty():
+        raise InputError("- reads a picture from stdin, but nothing is piped in")
+    return NamedScene(STDIN, sys.stdin.buffer.read())
+
+
+def gather_examples(paths: Sequence[str], marking: Marking) -> list[Example]:
+    folders = [path for path in paths if Path(path).is_dir()]
+    examples = [Example(path) for path in paths if path not in folders]
+    examples += [example for folder in folders for example in examples_in(folder)]
+    if folders:
+        gather_files(folders)  # For what it says of the files that are no pictures.
+    if (marking.mask or marking.box) and len(examples) > 1:
+        raise InputError(f"--mask and --box mark one picture, not {len(examples)}")
+    if marking.object is not None:
+        examples = [
+            replace(example, object=marking.object, view=_whole_name(example)) for example in examples
+        ]
+    return [replace(example, mask=marking.mask, box=marking.box) for example in examples]
+
+
+def files_of(scenes: Iterable[NamedScene], examples: Iterable[Example]) -> Iterator[Path]:
+    sources = [scene.source for scene in scenes] + [s for each in examples for s in (each.picture, each.mask)]
+    return (Path(source) for source in sources if isinstance(source, str | os.PathLike))
+
+
+def _whole_name(example: Example) -> str | None:
+    """The name of a view whose subfolder no longer names its object."""
+    return example.view if example.view == example.object else f"{example.object}/{example.view}"

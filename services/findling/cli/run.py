@@ -1,0 +1,96 @@
+"""A search of many scenes, from the checks before it to its exit status."""
+
+import json
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+
+from findling.cli.destinations import check_destinations, drawing_paths
+from findling.cli.exports import Export, coco_file, counts_file, detections_file, drawings
+from findling.cli.inputs import as_scene, files_of, gather_files
+from findling.cli.options import Outputs, Search
+from findling.cli.terminal import Status, complain, counted, emit, progress, table
+from findling.client import Example, Finder, NamedScene, Result
+
+
+class Run:
+    """Building one refuses what cannot work, before any time is spent or any file is touched."""
+
+    def __init__(
+        self, paths: Sequence[str], search: Search, outputs: Outputs, examples: Sequence[Example] = ()
+    ) -> None:
+        self._search, self._outputs = search, outputs
+        files, self._empty_folders = gather_files(paths)
+        self._scenes = list(map(as_scene, files))
+        self._drawings = drawing_paths(outputs.draw, self._scenes) if outputs.draw else {}
+        check_destinations(outputs, set(self._drawings.values()), files_of(self._scenes, examples))
+
+    def through(self, finder: Finder) -> Status:
+        found: Counter[str] = Counter()
+        failed = unexpected = 0
+        with ExitStack() as stack:
+            exports = [stack.enter_context(export) for export in self._exports(finder.objects)]
+            for result in stack.enter_context(closing(search_all(finder, self._scenes, self._search))):
+                emit(*[json.dumps(result.to_json())] if self._outputs.as_json else describe(result))
+                for export in exports:
+                    export(result)
+                found += result.counts()
+                failed += result.error is not None
+                unexpected += not self._meets_expectation(result)
+        if len(self._scenes) > 1 and not self._outputs.as_json:
+            emit("", *_totals(found, len(self._scenes), failed))
+        status = Status.after(failed + self._empty_folders, len(self._scenes) + self._empty_folders)
+        return Status.UNEXPECTED_COUNT if unexpected and status is Status.DONE else status
+
+    def _exports(self, objects: Sequence[str]) -> Iterator[Export]:
+        if self._outputs.csv:
+            yield detections_file(self._outputs.csv)
+        if self._outputs.coco:
+            yield coco_file(self._outputs.coco, objects)
+        if self._outputs.counts:
+            yield counts_file(self._outputs.counts, objects)
+        if self._drawings:
+            yield drawings(self._drawings)
+
+    def _meets_expectation(self, result: Result) -> bool:
+        expected = self._outputs.expect
+        if expected is None or result.error is not None or len(result) in expected:
+            return True
+        complain(f"{result.image}: found {len(result)}, expected {expected}")
+        return False
+
+
+def search_all(finder: Finder, scenes: Sequence[NamedScene], search: Search) -> Generator[Result, None, None]:
+    """The results as they come, under a progress bar, with a line on stderr for each failure."""
+    with progress("Searching") as advance:
+        advance(0, len(scenes))
+        for done, result in enumerate(
+            finder.find_all(scenes, min_score=search.min_score, jobs=search.jobs), 1
+        ):
+            if result.error is not None:
+                complain(result.error)
+            yield result
+            advance(done, len(scenes))
+
+
+def describe(result: Result) -> list[str]:
+    """A scene's counts, then a row for each detection."""
+    if result.error is not None:
+        return [f"{result.image}: failed"]
+    if not result:
+        return [f"{result.image}: nothing found"]
+    counts = ", ".join(f"{count} x {name}" for name, count in sorted(result.counts().items()))
+    rows: list[Sequence[object]] = [
+        ("object", "score", "x", "y", "width", "height", "scale", "angle", "visible")
+    ]
+    rows += [
+        (d.object, f"{d.score:.2f}", *map(round, d.box), f"{d.scale:.2f}", round(d.angle), f"{d.visible:.0%}")
+        for d in result
+    ]
+    return [f"{result.image}: {counts}", *(f"  {line}" for line in table(rows, "<>>>>>>>>"))]
+
+
+def _totals(found: Counter[str], scenes: int, failed: int) -> list[str]:
+    heading = f"{counted(found.total(), 'detection')} in {counted(scenes - failed, 'scene')}"
+    rows = table(sorted(found.items()), "<>") if found else []
+    return [heading + (f"; {failed} more failed" if failed else ""), *(f"  {row}" for row in rows)]

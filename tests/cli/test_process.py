@@ -1,0 +1,67 @@
+"""What only a process of its own can show."""
+
+import os
+import signal
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[2]
+FINDLING = [sys.executable, "-m", "findling.cli"]
+
+
+def run(*command, **options):
+    outcome = subprocess.run(command, capture_output=True, text=True, **options)
+    assert outcome.returncode == 0, outcome.stderr
+    return outcome
+
+
+@pytest.mark.parametrize(
+    ("argument", "unused"), [("--help", {"numpy", "rich"}), ("list", {"numba", "faiss"})]
+)
+def test_a_command_loads_only_what_it_uses(argument, unused):
+    log = run(sys.executable, "-X", "importtime", *FINDLING[1:], argument).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & unused
+
+
+@pytest.mark.parametrize(
+    ("stop", "status"),
+    [(lambda process: process.stdout.close(), 1), (lambda process: process.send_signal(signal.SIGINT), 130)],
+    ids=["closed pipe", "Ctrl-C"],
+)
+def test_results_stream_and_the_end_is_quiet(stop, status):
+    for number in range(300):  # More results than a pipe holds, so it cannot finish first.
+        Path(f"scenes/{number}.png").symlink_to("a.png")
+    command = [*FINDLING, "find", "objects/tea.png", "scenes", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith('{"image": "scenes/0.png"')
+        stop(process)
+        assert [line for line in process.stderr if not line.startswith("Compiling")] == []
+    assert process.returncode == status
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
+    run(sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}", cwd=ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    run(sys.executable, "-m", "venv", "--without-pip", "env")
+    run(sys.executable, "-m", "pip", "--python=env", "install", "--no-deps", "--no-index", wheel)
+    # Borrow the dependencies. Their folder's own .pth files, which lead to the checkout, are not followed.
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("NUMBA", "PYTHON"))
+    }
+
+    first, second = (run("env/bin/findling", "demo", env=environment) for _ in range(2))
+    assert first.stdout == second.stdout
+    assert first.stdout.startswith("coins.png: ")
+    assert "nothing found" not in first.stdout
+    assert (first.stderr.count("Compiling"), second.stderr.count("Compiling")) == (1, 0)
+    with Image.open("findling-demo.png") as drawing:
+        assert drawing.mode == "RGB"
