@@ -2,18 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from findling.pipeline.routes import STAGES, Step
+from findling.pipeline.errors import ContractError
+from findling.pipeline.routes import NONE, REMOTE, STAGES, Step, stage_named
+from findling.pipeline.unverified import Unverified
 from findling.shared.context import Context
-from findling.shared.errors import InputError, NotFoundError
+from findling.shared.errors import FindlingError, InputError, NotFoundError
 from findling.shared.model import Model
 from findling.shared.stages import Implementation, Learner, Product
 from findling.shared.views import EnrolledView
+
+if TYPE_CHECKING:
+    from findling.pipeline.rpc.proxy import Proxy
 
 
 def fingerprint(*parts: object) -> str:
@@ -26,25 +31,37 @@ class Operator:
     step: Step
     implementation: Implementation
 
+    def __post_init__(self) -> None:
+        if problem := _breach(self.step.stage, self.implementation):
+            raise ContractError(f"{self.step.stage} {self.step.implementation!r} {problem}")
+
     @classmethod
     def load(cls, step: Step) -> "Operator":
-        offered = _installed().select(group=f"findling.{step.stage}")
-        if step.implementation not in offered.names:
-            names = ", ".join(sorted(offered.names)) or "none"
-            raise NotFoundError(
-                f"{step.stage} has no implementation {step.implementation!r}; installed: {names}"
-            )
-        build = offered[step.implementation].load()
+        build = _constructor(step)
         try:
-            return cls(step, build(**step.settings))
+            implementation = build(**step.settings)
         except (TypeError, ValueError) as error:
             raise InputError(f"wrong settings for {step.stage} {step.implementation!r}: {error}") from error
+        return cls(step, implementation)
+
+    @property
+    def remote(self) -> bool:
+        return self.step.implementation == REMOTE
+
+    @property
+    def name(self) -> str:
+        """The implementation's name, which for a remote one is its server's word."""
+        return cast("Proxy", self.implementation).name if self.remote else self.step.implementation
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that results depend on. A server's are part of its version, wherever it runs."""
+        return {} if self.remote else dict(self.step.settings)
 
     @property
     def key(self) -> str:
         """Differs between operators whose results may differ."""
-        step = self.step
-        return fingerprint(step.stage, step.implementation, self.implementation.version, dict(step.settings))
+        return fingerprint(self.step.stage, self.name, self.implementation.version, self.settings)
 
     @property
     def reads(self) -> tuple[Product, ...]:
@@ -74,6 +91,39 @@ class Operator:
         return method(*inputs, model, context) if self.learns else method(*inputs, context)
 
 
+def _constructor(step: Step) -> Callable[..., Implementation]:
+    stage_named(step.stage)
+    if step.implementation == REMOTE:
+        from findling.pipeline.rpc.proxy import Proxy  # Only now, since gRPC is slow to import.
+
+        return partial(Proxy, step.stage)
+    if (step.stage, step.implementation) == ("verification", NONE):
+        return Unverified
+    offered = _installed(step.stage)
+    if step.implementation not in offered.names:
+        names = ", ".join(sorted(offered.names)) or "none"
+        raise NotFoundError(f"{step.stage} has no implementation {step.implementation!r}; installed: {names}")
+    try:
+        return cast(Callable[..., Implementation], offered[step.implementation].load())
+    except (ImportError, AttributeError) as error:
+        raise FindlingError(f"{step.stage} {step.implementation!r} cannot be loaded: {error}") from error
+
+
+def _breach(name: str, implementation: Any) -> str | None:
+    """How an implementation departs from its stage's Protocol, if it does."""
+    stage = STAGES[name]
+    members = ["version", "reads", stage.method, *(["learns_from", "compile"] if stage.learns else [])]
+    if missing := [member for member in members if not hasattr(implementation, member)]:
+        return f"lacks {', '.join(missing)}"
+    if not isinstance(implementation.version, str) or not implementation.version:
+        return f"must give its version as a string, not {implementation.version!r}"
+    if tuple(implementation.reads) not in stage.reads:
+        return f"must read {' or '.join(map(str, stage.reads))}, not {implementation.reads!r}"
+    if stage.learns and not set(implementation.learns_from) <= {"features", "regions"}:
+        return f"can learn only from features and regions, not {implementation.learns_from!r}"
+    return None
+
+
 @cache
-def _installed() -> EntryPoints:
-    return entry_points()
+def _installed(stage: str) -> EntryPoints:
+    return entry_points(group=f"findling.{stage}")

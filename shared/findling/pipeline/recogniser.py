@@ -30,6 +30,13 @@ class Recogniser:
         self._enrollers = {product: self._maker(product) for product in sorted(wanted)}
 
     @property
+    def sequence(self) -> tuple[Operator, ...]:
+        """The steps that a scene needs, in one line that gives hypotheses in the order of `detect`."""
+        starts = {engine: lane[0] for lane in self._lanes for engine in lane if engine.makes == "hypotheses"}
+        line = (step for engine in self.operators if engine in starts for step in (starts[engine], engine))
+        return (*dict.fromkeys(line), self._verifier)
+
+    @property
     def enrolment_key(self) -> str:
         """With a view's key, this names what `enrol` makes of it."""
         return fingerprint(enrolment.VERSION, [operator.key for operator in self._enrollers.values()])

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from findling.shared.errors import NotFoundError
 from findling.shared.stages import Product
 
 
 class Stage(NamedTuple):
     method: str
     """The main method of its Protocol."""
+    reads: tuple[tuple[Product, ...], ...]
+    """The inputs that an implementation may choose between."""
     makes: Product
     learns: bool
     """Whether it compiles a model of the catalog, which its main method then takes."""
@@ -17,12 +20,17 @@ class Stage(NamedTuple):
 
 # In an order in which each stage follows those that it reads from.
 STAGES: Mapping[str, Stage] = {
-    "encoding": Stage("encode", "features", learns=False),
-    "matching": Stage("match", "hypotheses", learns=True),
-    "segmentation": Stage("segment", "regions", learns=False),
-    "grouping": Stage("group", "hypotheses", learns=True),
-    "verification": Stage("verify", "detections", learns=True),
+    "encoding": Stage("encode", (("scene",),), "features", learns=False),
+    "matching": Stage("match", (("features",), ("scene",)), "hypotheses", learns=True),
+    "segmentation": Stage("segment", (("scene",),), "regions", learns=False),
+    "grouping": Stage("group", (("regions",),), "hypotheses", learns=True),
+    "verification": Stage("verify", (("scene", "hypotheses"),), "detections", learns=True),
 }
+
+REMOTE = "remote"
+"""The implementation that calls a server. Its settings are `address`, `token_env` and `ca`."""
+NONE = "none"
+"""No implementation: verification then passes hypotheses on, and any other stage is left out."""
 
 
 @dataclass(frozen=True)
@@ -43,3 +51,14 @@ DEFAULT_ROUTE: Route = (
     Step("grouping", "growth"),
     Step("verification", "dense"),
 )
+
+
+def stage_named(name: str) -> Stage:
+    if name not in STAGES:
+        raise NotFoundError(f"there is no stage {name!r}; the stages are {', '.join(STAGES)}")
+    return STAGES[name]
+
+
+def named_step(stage: str, choice: str) -> Step:
+    """The step for an implementation's name or a server's HOST:PORT."""
+    return Step(stage, REMOTE, {"address": choice}) if ":" in choice else Step(stage, choice)

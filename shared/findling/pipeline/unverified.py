@@ -1,0 +1,98 @@
+"""Verification "none": the engines' hypotheses as detections, without a look at the scene."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from findling.shared.arrays import Array, Bools, Floats
+from findling.shared.context import Context
+from findling.shared.errors import InputError
+from findling.shared.geometry import Box, box_overlaps, project, scale_and_angle, scaling, translation, warp
+from findling.shared.model import Model
+from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Mask, Scene
+from findling.shared.stages import Product
+from findling.shared.views import EnrolledView
+
+
+@dataclass(frozen=True)
+class Unverified:
+    """Keeps the best of the hypotheses that overlap. Scores are the engines' own, and only rank."""
+
+    version: ClassVar[str] = "1"
+    reads: ClassVar[tuple[Product, ...]] = ("scene", "hypotheses")
+    learns_from: ClassVar[tuple[Product, ...]] = ()
+
+    min_score: float = 0.5
+    """The threshold, unless the query has one."""
+    max_overlap: float = 0.3
+    """Boxes with a larger intersection over union are one instance. Less merges touching copies."""
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.min_score <= 1 and 0 <= self.max_overlap <= 1):
+            raise InputError("min_score and max_overlap must be from 0 to 1")
+
+    def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
+        bare = [enrolled.view for enrolled in views]
+        columns = ("key", "object", "name", "placement")
+        table = {column: np.array([getattr(view, column) for view in bare]) for column in columns}
+        return Model(table | {f"mask {row}": view.mask for row, view in enumerate(bare)})
+
+    def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
+        threshold = self.min_score if context.query.min_score is None else context.query.min_score
+        kept: list[Detection] = []
+        boxes = np.empty((0, 4))
+        for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
+            context.checkpoint()
+            box = np.array([hypothesis.box])
+            if hypothesis.score < threshold or (box_overlaps(box, boxes) > self.max_overlap).any():
+                continue
+            if detection := _detection(hypothesis, model, scene.size):
+                kept.append(detection)
+                boxes = np.vstack([boxes, box])
+        return tuple(kept)
+
+
+def _rows(arrays: Mapping[str, Array]) -> dict[tuple[str, str | None], int]:
+    """Each view's row by its object and key. A hypothesis that names no view gets one of its object's."""
+    views = list(enumerate(zip(arrays["object"].tolist(), arrays["key"].tolist(), strict=True)))
+    return {(name, key): row for row, (name, own) in views for key in (own, None)}
+
+
+def _detection(hypothesis: Hypothesis, model: Model, size: tuple[int, int]) -> Detection | None:
+    """None if the object would lie outside the scene."""
+    row = model.opened(_rows).get((hypothesis.object, hypothesis.view))
+    if row is None:
+        raise InputError(f"a hypothesis names a view of {hypothesis.object!r} that the model lacks")
+    shape, placement = model.arrays[f"mask {row}"], model.arrays["placement"][row]
+    extent, box = Box(0, 0, *shape.shape[::-1]), hypothesis.box
+    clipped = box.clipped(*size)
+    if not clipped.width * clipped.height:
+        return None
+    pose = hypothesis.transform
+    if pose is None:
+        pose = translation(box.x, box.y) @ scaling(box.width / extent.width, box.height / extent.height)
+    transform, middle = pose @ placement, np.array([extent.center])
+    scale, angle = scale_and_angle(transform, project(np.linalg.inv(placement), middle)[0])
+    x, y = project(pose, middle)[0].tolist()
+    return Detection(
+        object=hypothesis.object,
+        view=str(model.arrays["name"][row]),
+        score=hypothesis.score,
+        box=clipped,
+        center=(x, y),
+        scale=float(scale),
+        angle=float(angle),
+        visible=min(1.0, clipped.width * clipped.height / (box.width * box.height)),
+        transform=transform,
+        mask=_mask(shape, pose, clipped, size),
+    )
+
+
+def _mask(shape: Bools, pose: Floats, box: Box, size: tuple[int, int]) -> Mask:
+    left, top = int(box.x), int(box.y)
+    right, bottom = min(math.ceil(box.x + box.width), size[0]), min(math.ceil(box.y + box.height), size[1])
+    patch = warp(shape * np.uint8(255), translation(-left, -top) @ pose, (right - left, bottom - top))
+    return Mask(left, top, patch > 127, size)

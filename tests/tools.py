@@ -1,0 +1,76 @@
+"""The programs that the tests need. Run as a script, it installs those that are lacking into .tools/."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+PREFIX = Path(__file__).resolve().parents[1] / ".tools" / "env"
+
+
+class Tool(NamedTuple):
+    conda: str
+    apt: str | None
+
+
+TOOLS = {
+    "rabbitmq-server": Tool("rabbitmq-server", "rabbitmq-server"),
+    "postgres": Tool("postgresql", "postgresql"),
+    "weed": Tool("seaweedfs", None),
+    "grpcurl": Tool("grpcurl", None),
+    "docker-compose": Tool("docker-compose", "docker-compose"),
+    "kustomize": Tool("kustomize", None),
+}
+
+
+def search_path():
+    """Ours first. RabbitMQ's own scripts come before Debian's wrappers, which switch to another user."""
+    debian = [Path("/usr/lib/rabbitmq/bin"), *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]
+    folders = [PREFIX / "lib/rabbitmq/sbin", PREFIX / "bin", *debian]
+    return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
+
+
+def program(name):
+    """Its path. A test that needs a missing program fails: a skip would hide that nothing was tested."""
+    if path := shutil.which(name, path=search_path()):
+        return path
+    raise FileNotFoundError(f"the tests need {name}: run `python tests/tools.py` to install it")
+
+
+def missing():
+    return [tool for name, tool in TOOLS.items() if not shutil.which(name, path=search_path())]
+
+
+def install_with_micromamba(tools):
+    # One at a time, so that a package that this platform lacks does not hold back the others.
+    for tool in tools:
+        print(f"Installing {tool.conda} from conda-forge into {PREFIX}", flush=True)
+        verb = "install" if (PREFIX / "conda-meta").is_dir() else "create"
+        options = ["--yes", "--quiet", "--prefix", PREFIX, "--override-channels", "--channel", "conda-forge"]
+        subprocess.run(["micromamba", verb, *options, tool.conda], check=False)
+
+
+def install_with_apt(tools):
+    if not (packages := [tool.apt for tool in tools if tool.apt]):
+        return
+    print(f"Installing {', '.join(packages)} with apt, for the whole system", flush=True)
+    apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    command = apt if os.geteuid() == 0 else ["sudo", *apt]
+    if shutil.which(command[0]):
+        subprocess.run([*command, "update"], check=False)
+        subprocess.run([*command, "install", "--no-install-recommends", *packages], check=False)
+
+
+def main():
+    for installer, install in ("micromamba", install_with_micromamba), ("apt-get", install_with_apt):
+        if shutil.which(installer):
+            install(missing())
+    if lacking := missing():
+        names = ", ".join(tool.conda for tool in lacking)
+        sys.exit(f"Could not install {names}. Put them on PATH, or install micromamba and run this again.")
+
+
+if __name__ == "__main__":
+    main()
