@@ -50,7 +50,7 @@ class Result(Sequence[Detection]):
         return self.detections[index]
 
     def __repr__(self) -> str:
-        return f"<Result of {self.image!r}: {self.error or self.counts() or 'nothing found'}>"
+        return f"<Result of {self.image!r}: {self.error or dict(self.counts()) or 'nothing found'}>"
 
     def filter(self, *, object: str | Collection[str] | None = None, min_score: float = 0.0) -> "Result":
         """Only the detections of this object, or these objects, from this score up."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
+from typing import Any
 
 from findling.library.examples import blaming, cut_view
 from findling.library.reports import StoreError
@@ -73,7 +74,7 @@ class Derived:
 
     def _lessons(self, version: Version, learner: Operator, context: Context) -> list[EnrolledView]:
         """Only what this learner reads of each view, since a large catalog's views fill the memory."""
-        unread = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
+        unread: dict[str, Any] = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
 
         def lesson(entry: Entry) -> EnrolledView:
             with blaming(f"the stored view {entry.object}/{entry.view}"):

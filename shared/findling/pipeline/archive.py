@@ -28,7 +28,11 @@ CHUNK = 1 << 22  # The most bytes in one of the pieces that an archive is writte
 KINDS = "biufcSU"  # Numbers and text.
 
 _NUMBER = struct.Struct("<I")
-_PARTS = {"view": View, "features": Features, "regions": Regions}
+_PARTS: Mapping[str, type[View | Features | Regions]] = {
+    "view": View,
+    "features": Features,
+    "regions": Regions,
+}
 
 
 class DamagedError(FindlingError):
