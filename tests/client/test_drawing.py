@@ -41,10 +41,16 @@ def test_any_size_of_scene_and_name_is_drawn(size):
 def test_labels_stay_in_the_frame_and_off_each_other(targets):
     taken = []
     for x, y, width in targets:
-        if place := place_label((width, 15), Box(x, y, 20, 20), (200, 100), taken):
+        if place := place_label((width, 15), Box(x, y, 20, 20), (200, 100), taken, []):
             assert place == place.clipped(200, 100)
             taken.append(place)
     assert np.array_equal(box_overlaps(np.array(taken), np.array(taken)), np.eye(len(taken)))
+
+
+def test_a_label_keeps_off_the_object_above():
+    target, above = Box(50, 50, 40, 40), Box(50, 10, 40, 40)
+    assert place_label((40, 16), target, (200, 100), [], []) == (50, 34, 40, 16)
+    assert place_label((40, 16), target, (200, 100), [], [above]) == (50, 50, 40, 16)
 
 
 def test_a_letter_that_no_font_has_is_written_as_its_code():

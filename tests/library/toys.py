@@ -33,7 +33,7 @@ class Matcher:
         self.tolerance = tolerance
 
     def compile(self, views, context):
-        assert all(len(enrolled.features) for enrolled in views)
+        assert all(enrolled.features is not None for enrolled in views)
         work["compiled"] += 1
         arrays = {"objects": np.array([enrolled.view.object for enrolled in views])}
         return Model(arrays | {str(index): enrolled.view.pixels for index, enrolled in enumerate(views)})

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from findling.client.fonts import typeset
-from findling.shared.arrays import Bytes
+from findling.shared.arrays import Bytes, Floats
 from findling.shared.geometry import Box, box_overlaps
 from findling.shared.products import Detection, Detections, Mask
 
@@ -32,16 +32,23 @@ def draw(pixels: Bytes, detections: Detections) -> Image.Image:
         _outline(canvas, detection.mask, colours[detection.object], max(1, round(size / 7)))
     picture = Image.fromarray(canvas)
     taken: list[Box] = []
-    for detection in detections:
+    boxes = [_visible_box(detection) for detection in detections]
+    for index, detection in enumerate(detections):
         label = _label(detection, colours[detection.object], size, picture.width)
-        if place := place_label(label.size, _visible_box(detection), picture.size, taken):
+        others = boxes[:index] + boxes[index + 1 :]
+        if place := place_label(label.size, boxes[index], picture.size, taken, others):
             picture.paste(label, (int(place.x), int(place.y)))
             taken.append(place)
     return picture
 
 
-def place_label(size: tuple[int, int], target: Box, frame: tuple[int, int], taken: list[Box]) -> Box | None:
-    """The first free place in the frame: above the target, then down its inside, then below it."""
+def place_label(
+    size: tuple[int, int], target: Box, frame: tuple[int, int], taken: list[Box], others: list[Box]
+) -> Box | None:
+    """A free place in the frame, at the target, that covers the least of the `others`.
+
+    Of equals, the first wins: above the target, then down its inside, then below it, then at its sides.
+    """
     width, height = size
     if width > frame[0] or height > frame[1]:
         return None
@@ -50,8 +57,13 @@ def place_label(size: tuple[int, int], target: Box, frame: tuple[int, int], take
     corners = np.array([(left, top) for left in lefts for top in tops]).round()
     corners = corners.clip(0, (frame[0] - width, frame[1] - height))
     places = np.column_stack([corners, np.tile(size, (len(corners), 1))])
-    free = places[~box_overlaps(places, np.array(taken).reshape(-1, 4)).any(axis=1)]
-    return Box(*free[0].tolist()) if len(free) else None
+    free = places[_overlap(places, taken) == 0]
+    return Box(*free[_overlap(free, others).round(1).argmin()].tolist()) if len(free) else None
+
+
+def _overlap(places: Floats, boxes: list[Box]) -> Floats:
+    total: Floats = box_overlaps(places, np.array(boxes).reshape(-1, 4)).sum(axis=1)
+    return total
 
 
 def _colours(detections: Detections) -> dict[str, Colour]:
@@ -61,7 +73,7 @@ def _colours(detections: Detections) -> dict[str, Colour]:
         own = zlib.crc32(ascii(name).encode()) % HUES
         others = ((own + 5 * step) % HUES for step in range(HUES))
         hues[name] = next((hue for hue in others if hue not in hues.values()), own)
-    return {name: tuple(map(round, colorsys.hsv_to_rgb(hue / HUES, 0.62, 255))) for name, hue in hues.items()}
+    return {name: tuple(map(round, colorsys.hsv_to_rgb(hue / HUES, 0.55, 255))) for name, hue in hues.items()}
 
 
 def _text_size(pixels: Bytes, detections: Detections) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 from findling.library.examples import blaming, cut_view
@@ -28,7 +28,7 @@ class Derived:
         self._store = store
         self._enrolment = fingerprint(_CUTTING, recogniser.enrolment_key)
         # Roles name the route without its versions: an upgrade supersedes blobs, and another route does not.
-        self._route = fingerprint([astuple(operator.step) for operator in recogniser.operators])
+        self._route = fingerprint([(op.step.stage, op.name, op.settings) for op in recogniser.operators])
 
     def model_key(self, version: Version, learner: Operator) -> str:
         """The key of the blob that holds this model."""

@@ -71,7 +71,8 @@ def unpack_enrolled(archive: Buffer) -> EnrolledView:
         parts.setdefault(part, {})[field] = array.copy() if array.ndim else array.item()
     if regions := parts.get("regions"):
         regions["scene_size"] = tuple(regions["scene_size"].tolist())
-    return EnrolledView(**{part: _PARTS[part](**fields) for part, fields in parts.items()})
+    built: dict[str, Any] = {part: _PARTS[part](**fields) for part, fields in parts.items()}
+    return EnrolledView(**built)
 
 
 def _pack(arrays: Mapping[str, Array]) -> Iterator[memoryview]:
