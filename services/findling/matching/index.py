@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import faiss
 import numpy as np
 
-from findling.shared.arrays import Array, Floats, Ints
+from findling.shared.arrays import Array, Floats, Ints, read_only
 from findling.shared.errors import InputError
 from findling.shared.jit import kernel
 
@@ -44,7 +44,7 @@ def _trained(codes: Ints) -> "faiss.Index":
 class JetIndex:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self._index = faiss.deserialize_index(arrays["index"])
-        self._codes, self._unit = _read_only(arrays["codes"]), float(arrays["unit"][0])
+        self._codes, self._unit = read_only(arrays["codes"]), float(arrays["unit"][0])
 
     def search(self, jets: Floats, shortlist: int, probes: int) -> tuple[Ints, Floats]:
         """Each jet's `shortlist` nearest rows and their squared distances, nearest first; -1 pads."""
@@ -56,13 +56,6 @@ class JetIndex:
         options = faiss.SearchParametersIVF(nprobe=probes) if inverted else None
         _, rows = self._index.search(queries, shortlist, params=options)
         return rows, _reorder(queries, self._codes, rows) * self._unit**2
-
-
-def _read_only(array: Array) -> Array:
-    """numba compiles a kernel again for each of writable and read-only, and models come as either."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

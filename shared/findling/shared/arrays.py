@@ -25,3 +25,10 @@ def expect(name: str, array: Array, kind: DTypeLike, shape: tuple[int | None, ..
         raise InputError(f"{name} must be {wanted}, not {array.dtype} {array.shape}")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise InputError(f"{name} must be finite")
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written, since numba compiles a kernel again for each of the two kinds."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -135,6 +135,8 @@ class Hypothesis:
     """The `key` of a view of the object, if the pose is known."""
     transform: Floats | None = None
     """3x3, from that view's `pixels` into the scene."""
+    engine: Literal["matching", "grouping"] = "matching"
+    """The stage that made it. The two see different things, so their agreement is evidence."""
 
     def __post_init__(self) -> None:
         if (self.view is None) != (self.transform is None):
