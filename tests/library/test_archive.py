@@ -57,7 +57,7 @@ def test_a_large_model_is_mapped_as_kernels_want_it(tmp_path):
 def test_an_enrolled_view_comes_back_the_same():
     view = View.cut("茶碗", "007", tile(0), tile(1)[..., 0] > 40)
     two, none = np.ones(2, np.float32), np.zeros(0)
-    features = Features(np.eye(2), two, two, two, np.eye(2, 5, dtype=np.float16))
+    features = Features(np.eye(2), two, two, two, np.eye(2, 5000, dtype=np.float16))
     regions = Regions(view.size, view.pixels, view.mask.astype(np.int32), np.zeros((0, 2), int), none, none)
     back = unpack_enrolled(pack_enrolled(EnrolledView(view, features, regions)))
     assert (back.view.key, back.view.name, back.regions.scene_size) == (view.key, "007", (24, 18))

@@ -9,7 +9,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from mmap import mmap
+from mmap import ACCESS_COPY, mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +25,7 @@ Buffer: TypeAlias = bytes | bytearray | memoryview | mmap
 MAGIC = b"findling arrays 1\n"
 ALIGNMENT = 64  # Of each array, in bytes.
 CHUNK = 1 << 22  # The most bytes in one of the pieces that an archive is written in.
+LARGE = 1 << 14  # From this many bytes, an array is worth pages of its own.
 KINDS = "biufcSU"  # Numbers and text.
 
 _NUMBER = struct.Struct("<I")
@@ -68,7 +69,7 @@ def unpack_enrolled(archive: Buffer) -> EnrolledView:
     parts: dict[str, dict[str, Any]] = {}
     for name, array in _unpack(archive).items():
         part, field = name.split(".")
-        parts.setdefault(part, {})[field] = array.copy() if array.ndim else array.item()
+        parts.setdefault(part, {})[field] = _own_copy(array) if array.ndim else array.item()
     if regions := parts.get("regions"):
         regions["scene_size"] = tuple(regions["scene_size"].tolist())
     built: dict[str, Any] = {part: _PARTS[part](**fields) for part, fields in parts.items()}
@@ -105,6 +106,15 @@ def _unpack(archive: Buffer) -> dict[str, Array]:
         arrays[name] = flat.reshape(shape)
         end = _aligned(end) + flat.nbytes
     return arrays
+
+
+def _own_copy(array: Array) -> Array:
+    """A copy that returns its memory to the system. The heap would keep that of a whole catalog's views."""
+    if array.nbytes < LARGE:
+        return array.copy()
+    copy = np.frombuffer(mmap(-1, array.nbytes, access=ACCESS_COPY), array.dtype).reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
