@@ -11,7 +11,7 @@ from findling.cli.options import Search
 from findling.cli.run import search_all
 from findling.cli.scoring import Scores, Verdict, judge, score, wanted
 from findling.cli.terminal import complain, counted, say, table
-from findling.cli.truth import TrueScene, locate, read_truth
+from findling.cli.truth import TrueScene, composed, locate, read_truth
 from findling.client import Finder, InputError, NamedScene, Result
 
 RANKING_FLOOR = 0.01  # AP50 ranks every detection from this score up.
@@ -58,7 +58,7 @@ class Exam:
                 raise InputError(f"{truth}: both {other.file_name} and {scene.file_name} would be {file}")
 
     def sit(self, finder: Finder, search: Search) -> Marks:
-        if unknown := sorted(self._totals.keys() - finder.objects):
+        if unknown := sorted(self._totals.keys() - set(map(composed, finder.objects))):
             say(f"Not in the catalog, so never found: {', '.join(unknown)}")
         floor = RANKING_FLOOR if search.min_score is None else min(RANKING_FLOOR, search.min_score)
         results = self._search(finder, list(self._scenes), replace(search, min_score=floor))
@@ -81,7 +81,8 @@ class Exam:
 
     def _verdicts(self, results: Sequence[Result]) -> Iterator[Verdict]:
         for result in results:
-            yield from judge(result, self._scenes[result.image].instances)
+            detections = (replace(detection, object=composed(detection.object)) for detection in result)
+            yield from judge(detections, self._scenes[result.image].instances)
 
     def _mark(self, ranked: Sequence[Verdict], reported: Sequence[Verdict], searched: int) -> Marks:
         def of(name: str) -> Scores:

@@ -12,8 +12,14 @@ from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, ValidationEr
 
 from findling.shared.errors import InputError
 
+
+def composed(name: str) -> str:
+    """One spelling of each accent: macOS names files with the letter and its accent apart."""
+    return unicodedata.normalize("NFC", name)
+
+
 Id = Annotated[int | str, Field(union_mode="left_to_right")]
-Name = Annotated[str, Field(min_length=1), AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
+Name = Annotated[str, Field(min_length=1), AfterValidator(composed)]
 Length = Annotated[FiniteFloat, Field(ge=0)]
 
 
@@ -103,7 +109,7 @@ def locate(truth: Sequence[TrueScene], files: Iterable[Path]) -> list[Path | Non
 
 def _endings(path: str) -> list[tuple[str, ...]]:
     """Longest first, with either kind of slash, and blind to case as Windows and macOS are."""
-    parts = PureWindowsPath(unicodedata.normalize("NFC", path).casefold()).parts
+    parts = PureWindowsPath(composed(path).casefold()).parts
     return [parts[start:] for start in range(len(parts))]
 
 
