@@ -38,7 +38,9 @@ class JetEncoder:
             parts += self._encode_octave(octave, context)
         features = Features.join(parts)
         if context.query.saliency_map:
-            return replace(features, saliency_map=saliency_map(features.points, features.saliency, scene.size))
+            return replace(
+                features, saliency_map=saliency_map(features.points, features.saliency, scene.size)
+            )
         return features
 
     def _encode_octave(self, octave: Octave, context: Context) -> list[Features]:
@@ -54,7 +56,9 @@ class JetEncoder:
         brightness = sample_patches(octave.levels, finer, points, jets.REACH * sigmas, angles, jets.SIDE)
         halved = points / 2, jets.CHROMA_REACH * sigmas / 2, angles, jets.CHROMA_SIDE
         chroma = (sample_patches(octave.chroma, np.full_like(finer, plane), *halved) for plane in (0, 1))
-        described = np.hstack([jets.brightness_jets(brightness), self.colour_weight * jets.chroma_jets(*chroma)])
+        described = np.hstack(
+            [jets.brightness_jets(brightness), self.colour_weight * jets.chroma_jets(*chroma)]
+        )
         return Features(points * octave.step + 0.5, sigmas * octave.step, angles, peaks[owners, 3], described)
 
 

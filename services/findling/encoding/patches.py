@@ -41,12 +41,16 @@ def orient(levels: Floats, level: Ints, points: Floats, sigmas: Floats) -> tuple
 
 
 @kernel
-def sample_patches(planes: Floats, plane: Ints, points: Floats, reach: Floats, angles: Floats, side: int) -> Floats:
+def sample_patches(
+    planes: Floats, plane: Ints, points: Floats, reach: Floats, angles: Floats, side: int
+) -> Floats:
     """(n, side * side) samples over turned squares whose half-widths are `reach`."""
     patches = np.empty((len(points), side * side), np.float32)
     across, down = _lattice(side)
     for i in range(len(points)):
-        _sample(planes[plane[i]], points[i], np.float32(reach[i]), np.float64(angles[i]), across, down, patches[i])
+        _sample(
+            planes[plane[i]], points[i], np.float32(reach[i]), np.float64(angles[i]), across, down, patches[i]
+        )
     return patches
 
 

@@ -24,7 +24,8 @@ class Labels(NamedTuple):
 
     point: Ints
     """The scene point's row."""
-    view: Ints
+    owner: Ints
+    """The view."""
     scene: Array
     """The scene point."""
     model: Array
@@ -38,7 +39,7 @@ def connected_graphs(labels: Labels) -> tuple[Ints, Floats, Floats]:
     """For each instance that the labels show: its view, its support, and a 2x3 pose of `model` points."""
     centres = labels.scene - labels.pose * labels.model
     sectors = (np.angle(labels.pose) * (SECTORS / (2 * math.pi))).astype(np.float64) // 1 % SECTORS
-    buckets = labels.view.astype(np.int64) * SECTORS + sectors.astype(np.int64)
+    buckets = labels.owner.astype(np.int64) * SECTORS + sectors.astype(np.int64)
     order = np.argsort(buckets * 2.0**24 + np.clip(centres.real, -(2**22), 2**22), kind="stable")
     labels = Labels(*(column[order] for column in labels))
     graphs, degrees = _connect(labels, centres[order], buckets[order])
@@ -88,7 +89,11 @@ def _edge_matches(labels: Labels, i: int, j: int) -> bool:
 @kernel
 def _poses(labels: Labels, graphs: Ints, order: Ints) -> tuple[Ints, Floats, Floats]:
     """Fit each graph from its best-connected label. Copies that touch can share one: fit what is left too."""
-    views, supports, poses = np.empty(len(order), np.int64), np.empty(len(order)), np.empty((len(order), 2, 3))
+    views, supports, poses = (
+        np.empty(len(order), np.int64),
+        np.empty(len(order)),
+        np.empty((len(order), 2, 3)),
+    )
     inliers, counted = np.empty_like(order), np.full(labels.point.max() + 1 if len(order) else 0, -1)
     found = start = 0
     while start < len(order):
@@ -98,7 +103,7 @@ def _poses(labels: Labels, graphs: Ints, order: Ints) -> tuple[Ints, Floats, Flo
         left = order[start:end]
         while len(left):
             seed, count = left[0], _fit(labels, left, inliers, poses[found])
-            views[found], supports[found] = labels.view[seed], 0
+            views[found], supports[found] = labels.owner[seed], 0
             for i in inliers[:count]:
                 # A scene point counts once, however many of the view's variants it resembles.
                 supports[found] += labels.weight[i] * (counted[labels.point[i]] != found)
@@ -140,7 +145,11 @@ def _least_squares(labels: Labels, members: Ints) -> tuple[complex, complex, com
     for i in members:
         weight = labels.weight[i]
         total += weight
-        model, scene, pose = model + weight * labels.model[i], scene + weight * labels.scene[i], pose + weight * labels.pose[i]
+        model, scene, pose = (
+            model + weight * labels.model[i],
+            scene + weight * labels.scene[i],
+            pose + weight * labels.pose[i],
+        )
     model, scene = model / total, scene / total
     spread, skew, along, against = 0.0, 0j, 0.01 * pose, 0j
     for i in members:
@@ -149,7 +158,10 @@ def _least_squares(labels: Labels, members: Ints) -> tuple[complex, complex, com
         along, against = along + weight * q * p.conjugate(), against + weight * q * p
     a, b = spread + 0.01 * total, spread + STIFFNESS
     determinant = a * b - _square(skew)
-    turn, shear = (along * b - against * skew.conjugate()) / determinant, (against * a - along * skew) / determinant
+    turn, shear = (
+        (along * b - against * skew.conjugate()) / determinant,
+        (against * a - along * skew) / determinant,
+    )
     return scene - turn * model - shear * model.conjugate(), turn, shear
 
 

@@ -65,7 +65,9 @@ class GraphMatcher:
         )
 
     def match(self, features: Features, model: Model, context: Context) -> Hypotheses:
-        parts = context.spread(lambda rows: self._label(features, rows, model), batches(len(features), _BATCH))
+        parts = context.spread(
+            lambda rows: self._label(features, rows, model), batches(len(features), _BATCH)
+        )
         labels = Labels(*map(np.concatenate, zip(*parts, strict=True)))
         context.note("labels", labels)
         views, supports, poses = connected_graphs(labels)
@@ -110,7 +112,9 @@ class GraphMatcher:
 
 def _features(enrolled: EnrolledView) -> Features:
     if enrolled.features is None:
-        raise InputError(f"view {enrolled.view.name!r} of {enrolled.view.object!r} was enrolled without features")
+        raise InputError(
+            f"view {enrolled.view.name!r} of {enrolled.view.object!r} was enrolled without features"
+        )
     return enrolled.features
 
 

@@ -37,7 +37,7 @@ class Context:
     """Whether the caller has gone, or its deadline has passed."""
     threads: int = CORES
     """How many cores this scene may use. Results never depend on it."""
-    trace: dict[str, Any] | None = None
+    trace: dict[str, list[Any]] | None = None
     """If given, stages leave their intermediate results and rejected candidates here."""
 
     def checkpoint(self) -> None:
@@ -47,7 +47,7 @@ class Context:
 
     def note(self, name: str, value: object) -> None:
         if self.trace is not None:
-            self.trace[name] = value
+            self.trace.setdefault(name, []).append(value)
 
     def spread(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """`work` on each item, on as many threads as are free, with a checkpoint before each.

@@ -1,0 +1,373 @@
+"""Dense alignment: Gauss-Newton on a template's colours and its outline together.
+
+The scene is sampled on the template's grid, so that all else is arithmetic on short, flat arrays. The
+light is fitted anew at each step, cells that disagree lose their say, and a prior holds the pose to a
+similarity unless shear or perspective fits clearly better.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from findling.shared.arrays import Floats, Ints
+from findling.shared.jit import kernel
+from findling.verification.pyramid import Pyramid
+from findling.verification.templates import OUTLINE_POINTS, Grids
+
+INDEPENDENT_CELLS = 50.0  # Errors of neighbouring cells go together: a grid tells as much as this many.
+CHROMA_WEIGHT = 2.0
+NOISE = 3.0  # Grey levels.
+RAY = 11  # Samples across the outline, a cell apart.
+# One over the variance that is expected of a step, and of the pose's shear and perspective.
+DAMPING, SHEAR_PRIOR, PERSPECTIVE_PRIOR = 30.0, 150.0, 2500.0
+SETTLED = 0.03  # A step of fewer cells than this is the last.
+
+# The rows of `Aligned.outlines`.
+OFFSET, EDGE, PARALLEL, INSIDE, OUTSIDE, USED = range(6)
+
+f32 = np.float32
+
+
+class Aligned(NamedTuple):
+    poses: Floats
+    starts: Ints
+    """Where each candidate's cells begin in `patches`."""
+    patches: Floats
+    """(5, cells) the scene's Y, Cr and Cb, the cell's weight (0 beyond the scene), and its say."""
+    lights: Floats
+    """(n, 3, 2) for each channel, the gain and offset that take the template to the scene."""
+    outlines: Floats
+    """(n, 6, OUTLINE_POINTS) what was found at each point of the outline."""
+
+
+@kernel
+def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int) -> Aligned:
+    starts = np.zeros(len(views) + 1, np.int64)
+    starts[1:] = np.cumsum(grids.layout[views, 1] * grids.layout[views, 2])
+    out = Aligned(
+        poses.copy(),
+        starts,
+        np.empty((5, starts[-1]), f32),
+        np.empty((len(views), 3, 2), f32),
+        np.zeros((len(views), 6, OUTLINE_POINTS), f32),
+    )
+    for i, view in enumerate(views):
+        out.patches[:, starts[i] : starts[i + 1]] = _align(
+            scene, grids, view, out.poses[i], steps, out.lights[i], out.outlines[i]
+        )
+    return out
+
+
+@kernel
+def _align(
+    scene: Pyramid, grids: Grids, view: int, pose: Floats, steps: int, light: Floats, found: Floats
+) -> Floats:
+    """Improve `pose` in place, and return the patch that it ends with."""
+    (first, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
+    count, outline = columns * rows, grids.outline[view]
+    template, patch = np.empty((4, count), f32), np.ones((5, count), f32)
+    for plane in range(4):
+        cells, values = grids.cells[plane, first : first + count], template[plane]
+        for j in range(count):
+            values[j] = (f32(cells[j]) - f32(128 * (0 < plane < 3))) * f32(1 / 255 if plane == 3 else 1)
+    # Cells, then outline points: x, y, the 2x2 of how firmly each holds its place, and its pull.
+    holds = np.zeros((7, count + OUTLINE_POINTS), f32)
+    for row in range(rows):
+        for column in range(columns):
+            holds[0, row * columns + column], holds[1, row * columns + column] = (
+                left + column * spacing,
+                top + row * spacing,
+            )
+    holds[:2, count:] = outline[:2]
+    rays, seen = _rays(outline, spacing), np.empty((4, (RAY + 2) * OUTLINE_POINTS), f32)
+    outlined, settled = outline[7].any(), False
+    for step in range(steps + 1):
+        _sample(scene, pose, spacing, holds[0, :count], holds[1, :count], patch)
+        _multiply(patch[3], template[3])
+        for _ in range(2 if step == 0 else 1):
+            _fit_light(template, patch, light)
+            variance = _reweigh(template, patch, light)
+        if outlined:
+            _sample(scene, pose, spacing, rays[0], rays[1], seen)
+            _find_edges(seen, outline, light, found)
+        if settled or step == steps:
+            break
+        _hold_cells(template, patch, light, columns, spacing, variance, holds)
+        _hold_outline(outline, found, spacing, holds, count)
+        settled = _step(holds, pose) < SETTLED * spacing
+    return patch
+
+
+@kernel
+def _sample(scene: Pyramid, pose: Floats, spacing: float, xs: Floats, ys: Floats, out: Floats) -> None:
+    """Y, Cr, Cb and "in the scene" at the posed points, from the level whose pixels suit `spacing`."""
+    apart = spacing * math.sqrt(abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0])) + 1e-9
+    level = min(max(round(2 * math.log2(0.72 * apart)), 0), len(scene.layout) - 1)
+    (first, columns, rows), zoom = scene.layout[level], scene.zooms[level]
+    pixels, stride, one = scene.pixels[first : first + columns * rows], np.uint32(columns), np.uint32(1)
+    across, down = zoom[0] * pose[0] + zoom[1] * pose[2], zoom[2] * pose[1] + zoom[3] * pose[2]
+    a, b, c, d, e, f = (
+        f32(across[0]),
+        f32(across[1]),
+        f32(across[2]),
+        f32(down[0]),
+        f32(down[1]),
+        f32(down[2]),
+    )
+    g, h, right, bottom = f32(pose[2, 0]), f32(pose[2, 1]), f32(columns - 1), f32(rows - 1)
+    last_column, last_row = np.int32(columns - 2), np.int32(rows - 2)
+    # Three passes, since only the middle one, which gathers, fails to vectorise.
+    places, corners = np.empty(len(xs), np.uint32), np.empty((4, len(xs)), np.uint32)
+    us, vs, inside = np.empty(len(xs), f32), np.empty(len(xs), f32), out[3]
+    for j in range(len(xs)):
+        depth = f32(1) / max(g * xs[j] + h * ys[j] + f32(1), f32(0.05))
+        x, y = (a * xs[j] + b * ys[j] + c) * depth, (d * xs[j] + e * ys[j] + f) * depth
+        u, v = min(max(x, f32(0)), right), min(max(y, f32(0)), bottom)
+        inside[j] = f32(abs(u - x) + abs(v - y) < f32(0.5))
+        column, row = (
+            min(max(np.int32(u), np.int32(0)), last_column),
+            min(max(np.int32(v), np.int32(0)), last_row),
+        )
+        places[j], us[j], vs[j] = np.uint32(row) * stride + np.uint32(column), u - f32(column), v - f32(row)
+    nw, ne, sw, se = corners[0], corners[1], corners[2], corners[3]
+    for j in range(len(xs)):
+        at = places[j]
+        nw[j], ne[j], sw[j], se[j] = (
+            pixels[at],
+            pixels[at + one],
+            pixels[at + stride],
+            pixels[at + stride + one],
+        )
+    for channel in range(3):
+        values, shift, middle = out[channel], np.uint32(8 * channel), f32(128 * (channel > 0))
+        for j in range(len(xs)):
+            p, q = f32(np.uint8(nw[j] >> shift)), f32(np.uint8(ne[j] >> shift))
+            r, s = f32(np.uint8(sw[j] >> shift)), f32(np.uint8(se[j] >> shift))
+            upper, lower = p + us[j] * (q - p), r + us[j] * (s - r)
+            values[j] = upper + vs[j] * (lower - upper) - middle
+
+
+@kernel
+def _multiply(values: Floats, factors: Floats) -> None:
+    for j in range(len(values)):
+        values[j] *= factors[j]
+
+
+@kernel
+def _fit_light(template: Floats, patch: Floats, light: Floats) -> None:
+    """Each channel's gain and offset. Where a channel is flat, its gain is that of the mean brightness."""
+    weights, say, overall = patch[3], patch[4], f32(1)
+    for channel in range(3):
+        model, seen = template[channel], patch[channel]
+        total, t, s, tt, ts, ss = f32(1e-6), f32(0), f32(0), f32(0), f32(0), f32(0)
+        for j in range(len(model)):
+            w = weights[j] * say[j]
+            total, t, s = total + w, t + w * model[j], s + w * seen[j]
+            tt, ts, ss = tt + w * model[j] * model[j], ts + w * model[j] * seen[j], ss + w * seen[j] * seen[j]
+        t, s = t / total, s / total
+        if channel == 0:
+            overall = (s + f32(8)) / (t + f32(8))
+        tt, ts, ss = max(tt / total - t * t, f32(0)), ts / total - t * s, max(ss / total - s * s, f32(0))
+        # Regression alone would flatten a template that is not yet in place.
+        gain = (0.5 * (ts + math.sqrt(tt * ss)) + 30 * overall) / (tt + 30)
+        light[channel, 0] = min(max(gain, 0.35 * overall), 2.5 * overall)
+        light[channel, 1] = s - light[channel, 0] * t
+
+
+@kernel
+def _reweigh(template: Floats, patch: Floats, light: Floats) -> float:
+    """Give each cell its say by how well it fits, and return the variance of those that do."""
+    weights, say, errors = patch[3], patch[4], np.zeros(patch.shape[1], f32)
+    for channel in range(3):
+        model, seen, gain, offset = template[channel], patch[channel], light[channel, 0], light[channel, 1]
+        importance = f32(CHROMA_WEIGHT if channel else 1)
+        for j in range(len(errors)):
+            errors[j] += importance * (seen[j] - gain * model[j] - offset) ** 2
+    total, error = f32(1e-6), f32(0)
+    for j in range(len(errors)):
+        total, error = total + weights[j] * say[j], error + weights[j] * say[j] * errors[j]
+    variance = error / total + f32(NOISE**2)
+    for j in range(len(errors)):
+        say[j] = (f32(1) / (f32(1) + errors[j] / (f32(6) * variance))) ** 2
+    return float(variance)
+
+
+@kernel
+def _hold_cells(
+    template: Floats,
+    patch: Floats,
+    light: Floats,
+    columns: int,
+    spacing: float,
+    variance: float,
+    holds: Floats,
+) -> None:
+    """Each cell's part in the normal equations, from the mean of both gradients (ESM)."""
+    inner = slice(columns, patch.shape[1] - columns)
+    weights, say = patch[3, inner], patch[4, inner]
+    xx, xy, yy, pull_x, pull_y = (
+        holds[2, inner],
+        holds[3, inner],
+        holds[4, inner],
+        holds[5, inner],
+        holds[6, inner],
+    )
+    holds[2:] = 0
+    worth, slope = INDEPENDENT_CELLS / (variance * (template[3].sum() + 1e-6)), f32(0.25 / spacing)
+    both, errors = np.empty(patch.shape[1], f32), np.empty(patch.shape[1], f32)
+    for channel in range(3):
+        model, seen, gain, offset = template[channel], patch[channel], light[channel, 0], light[channel, 1]
+        for j in range(len(both)):
+            both[j], errors[j] = (seen[j] + gain * model[j]) * slope, gain * model[j] + offset - seen[j]
+        west, east, south, error = (
+            both[columns - 1 :],
+            both[columns + 1 :],
+            both[2 * columns :],
+            errors[inner],
+        )
+        importance = f32(worth * (CHROMA_WEIGHT if channel else 1))
+        for j in range(len(weights)):
+            dx, dy, w = east[j] - west[j], south[j] - both[j], weights[j] * say[j] * importance
+            xx[j] += w * dx * dx
+            xy[j] += w * dx * dy
+            yy[j] += w * dy * dy
+            pull_x[j] += w * dx * error[j]
+            pull_y[j] += w * dy * error[j]
+
+
+@kernel
+def _rays(outline: Floats, spacing: float) -> Floats:
+    """Points across the outline from inside to out, then one on either side along it; step by step."""
+    rays = np.empty((2, RAY + 2, OUTLINE_POINTS), f32)
+    for step in range(RAY + 2):
+        out = spacing * (step - RAY // 2) if step < RAY else 0.0
+        along = 0.0 if step < RAY else spacing * (2 * (step - RAY) - 1)
+        for k in range(OUTLINE_POINTS):
+            rays[0, step, k] = outline[0, k] + out * outline[2, k] - along * outline[3, k]
+            rays[1, step, k] = outline[1, k] + out * outline[3, k] + along * outline[2, k]
+    return rays.reshape(2, -1)
+
+
+@kernel
+def _find_edges(seen: Floats, outline: Floats, light: Floats, found: Floats) -> None:
+    """On each ray, the strong step near the middle at which the object's colour ends."""
+    n, middle = OUTLINE_POINTS, RAY // 2
+    unlike, steps = np.zeros((RAY, n), f32), np.zeros((RAY + 2, n), f32)
+    for channel in range(3):
+        importance, values = f32(CHROMA_WEIGHT**2 if channel else 1), seen[channel].reshape(RAY + 2, n)
+        gain, offset = light[channel, 0], light[channel, 1] - light[channel, 0] * f32(128 * (channel > 0))
+        for t in range(RAY):
+            for k in range(n):
+                unlike[t, k] += importance * (values[t, k] - gain * outline[4 + channel, k] - offset) ** 2
+        for t in range(1, RAY + 1):
+            before, after = (t - 1, t + 1) if t < RAY else (RAY, RAY + 1)
+            for k in range(n):
+                steps[t, k] += importance * (values[after, k] - values[before, k]) ** 2
+    alike, steps = f32(1) / (f32(1) + unlike * f32(1 / 900)), np.sqrt(steps)
+    for k in range(n):
+        best, top = middle, f32(-1)
+        for t in range(2, RAY - 2):
+            crest = f32(1) if steps[t, k] >= max(steps[t - 1, k], steps[t + 1, k]) else f32(0.3)
+            ends = (f32(0.15) + max(alike[t - 1, k], alike[t - 2, k])) * (f32(1.3) - alike[t + 2, k])
+            merit = crest * ends * steps[t, k] / ((steps[t, k] + f32(25)) * f32(1 + (t - middle) ** 2 / 5))
+            if merit > top:
+                best, top = t, merit
+        before, peak, after = steps[best - 1, k], steps[best, k], steps[best + 1, k]
+        nudge = f32(0.5) * (after - before) / max(f32(2) * peak - before - after, f32(1e-3))
+        found[OFFSET, k] = best - middle + min(max(nudge, f32(-0.5)), f32(0.5))
+        found[EDGE, k] = peak / (peak + f32(15))
+        found[PARALLEL, k] = steps[middle, k] ** 2 / (steps[middle, k] ** 2 + 3 * steps[RAY, k] ** 2 + 30)
+        found[INSIDE, k], found[OUTSIDE, k] = (
+            max(alike[best - 1, k], alike[best - 2, k]),
+            alike[middle + 3, k],
+        )
+        found[USED, k] = outline[7, k] * seen[3, (middle + 1) * n + k]
+
+
+@kernel
+def _hold_outline(outline: Floats, found: Floats, spacing: float, holds: Floats, first: int) -> None:
+    trust = found[USED] * found[EDGE] * (f32(0.2) + found[INSIDE])
+    variance = (trust * found[OFFSET] ** 2).sum() / (trust.sum() + 1e-6) + 0.1
+    for k in range(OUTLINE_POINTS):
+        offset, nx, ny = found[OFFSET, k], outline[2, k], outline[3, k]
+        w = 0.6 * trust[k] / ((variance + offset**2 / 2) * spacing**2)
+        holds[2, first + k], holds[3, first + k], holds[4, first + k] = w * nx * nx, w * nx * ny, w * ny * ny
+        holds[5, first + k], holds[6, first + k] = w * nx * offset * spacing, w * ny * offset * spacing
+
+
+@kernel
+def _step(holds: Floats, pose: Floats) -> float:
+    """Solve for shift, scale, turn, two shears and perspective; apply them, and return their size."""
+    system = _normal_equations(holds)
+    turn = complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1])
+    turn -= complex(pose[0, 2], pose[1, 2]) * complex(pose[2, 0], -pose[2, 1])
+    skew = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1])
+    skew -= complex(pose[0, 2], pose[1, 2]) * complex(pose[2, 0], pose[2, 1])
+    shear = skew * turn.conjugate() / (abs(turn) ** 2 + 1e-9)
+    for k, value in enumerate((shear.real, shear.imag, pose[2, 0], pose[2, 1])):
+        prior = SHEAR_PRIOR if k < 2 else PERSPECTIVE_PRIOR
+        system[4 + k, 4 + k] += prior
+        system[4 + k, 8] -= prior * value
+    for k in range(8):
+        system[k, k] += DAMPING
+    p = _solve(system)
+    size = math.sqrt((p**2).sum())
+    p *= min(1.0, 0.3 / (size + 1e-12))
+    for row in range(3):
+        x, y, z = pose[row, 0], pose[row, 1], pose[row, 2]
+        pose[row, 0] = x * (1 + p[2] + p[4]) + y * (p[3] + p[5]) + z * p[6]
+        pose[row, 1] = x * (p[5] - p[3]) + y * (1 + p[2] - p[4]) + z * p[7]
+        pose[row, 2] = x * p[0] + y * p[1] + z
+    pose /= max(pose[2, 2], 0.1)
+    return size
+
+
+@kernel
+def _normal_equations(holds: Floats) -> Floats:
+    """8x9: the matrix beside its right-hand side."""
+    xs, ys, xx, xy, yy, pull_x, pull_y = holds[0], holds[1], holds[2], holds[3], holds[4], holds[5], holds[6]
+    # How each parameter moves each point, across and down.
+    us, vs = np.zeros((8, len(xs)), f32), np.zeros((8, len(xs)), f32)
+    us[0] = vs[1] = 1
+    for k, u_sign, v_sign in ((2, f32(1), f32(1)), (4, f32(1), f32(-1))):
+        _scaled(xs, u_sign, us[k]), _scaled(ys, v_sign, vs[k])
+        _scaled(ys, -v_sign, us[k + 1]), _scaled(xs, u_sign, vs[k + 1])
+    for k, along in ((6, xs), (7, ys)):
+        _scaled(xs, f32(-1), us[k]), _scaled(ys, f32(-1), vs[k])
+        _multiply(us[k], along), _multiply(vs[k], along)
+    system, held_u, held_v = np.empty((8, 9)), np.empty(len(xs), f32), np.empty(len(xs), f32)
+    for k in range(8):
+        u, v = us[k], vs[k]
+        for j in range(len(xs)):
+            held_u[j], held_v[j] = xx[j] * u[j] + xy[j] * v[j], xy[j] * u[j] + yy[j] * v[j]
+        for m in range(k + 1):
+            system[k, m] = system[m, k] = _dot(held_u, held_v, us[m], vs[m])
+        system[k, 8] = _dot(pull_x, pull_y, u, v)
+    return system
+
+
+@kernel
+def _scaled(values: Floats, factor: np.float32, out: Floats) -> None:
+    for j in range(len(values)):
+        out[j] = factor * values[j]
+
+
+@kernel
+def _dot(ax: Floats, ay: Floats, bx: Floats, by: Floats) -> np.float32:
+    total = f32(0)
+    for j in range(len(ax)):
+        total += ax[j] * bx[j] + ay[j] * by[j]
+    return total
+
+
+@kernel
+def _solve(system: Floats) -> Floats:
+    """Gauss-Jordan on a positive definite system, since numba's own solver would need SciPy."""
+    for k in range(8):
+        for row in range(8):
+            if row != k:
+                factor = system[row, k] / max(system[k, k], 1e-6)
+                for column in range(k, 9):
+                    system[row, column] -= factor * system[k, column]
+    return np.array([system[k, 8] / max(system[k, k], 1e-6) for k in range(8)])

@@ -1,0 +1,105 @@
+"""One scene's rounds of alignment and judgement, from coarse to fine."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+
+from findling.shared.arrays import Floats, Ints
+from findling.shared.context import Context, batches
+from findling.shared.places import rank_by_place
+from findling.shared.products import Hypotheses, Scene
+from findling.verification.alignment import align
+from findling.verification.candidates import Candidates, Support, boxes, plausible, pose_evidence, radii
+from findling.verification.evidence import measure
+from findling.verification.judges import ROUNDS, Judge
+from findling.verification.pyramid import build_pyramid
+from findling.verification.templates import Templates
+
+COARSE, MIDDLE, FINE = range(3)
+STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
+BATCH = (64, 24, 8)
+HOPELESS = -30.0  # The log-odds of a pose that ran away.
+FIT_WEIGHT = 8.0  # Between sure candidates the odds say little: the closer fit of gradients decides.
+
+
+class Rounds:
+    def __init__(
+        self,
+        scene: Scene,
+        hypotheses: Hypotheses,
+        templates: Templates,
+        judges: Sequence[Judge],
+        context: Context,
+    ) -> None:
+        self._pyramid, self._support = build_pyramid(scene), Support(hypotheses, templates)
+        self._templates, self._judges, self._context = templates, judges, context
+
+    def examine(self, level: int, views: Ints, poses: Floats) -> Candidates:
+        """Align these views from these poses, and judge what comes of them."""
+        grids, templates = self._templates.levels[level], self._templates
+
+        def work(rows: slice) -> tuple[Floats, Floats, list[Floats]]:
+            aligned = align(self._pyramid, grids, views[rows], poses[rows], STEPS[level])
+            evidence, agreement = measure(grids, views[rows], aligned)
+            return aligned.poses, evidence, [agreement[a:b] for a, b in pairwise(aligned.starts.tolist())]
+
+        moved, measured, cells = zip(
+            *self._context.spread(work, batches(len(views), BATCH[level])), strict=True
+        )
+        sound = plausible(np.concatenate(moved))
+        poses = np.where(sound[:, None, None], np.concatenate(moved), poses)
+        support = self._support(templates.objects[views], boxes(templates.hulls[views, 1], poses))
+        evidence = np.hstack([np.concatenate(measured), pose_evidence(views, poses, templates), support])
+        odds = np.where(sound, self._judges[level](evidence), HOPELESS)
+        candidates = Candidates(views, poses, evidence, odds, np.fromiter(chain(*cells), object, len(views)))
+        self._context.note(ROUNDS[level], candidates)
+        return candidates
+
+    def best(self, candidates: Candidates, per_place: int, long_shots: int, min_odds: float) -> Candidates:
+        """The best few of each object and place: all that are likely, and some that are not. Best first."""
+        candidates = candidates[np.argsort(-_merit(candidates), kind="stable")]
+        objects, poses = self._templates.objects[candidates.views], candidates.poses
+        ranks, _ = rank_by_place(objects, poses[:, :2, 2], self._reach(candidates))
+        candidates = candidates[(ranks < per_place) & (candidates.odds > min_odds)]
+        unlikely = np.argsort(-candidates.odds, kind="stable")[(candidates.odds > 0).sum() + long_shots :]
+        return candidates[np.delete(np.arange(len(candidates)), unlikely)]
+
+    def try_neighbours(self, candidates: Candidates, level: int, hops: int) -> Candidates:
+        """Walk from view to like view of the same object, for as long as the fit improves."""
+        templates, walkers = self._templates, np.arange(len(candidates))
+        tried = set(zip(walkers.tolist(), candidates.views.tolist(), strict=True))
+        for _ in range(hops):
+            others = templates.neighbours[candidates.views[walkers]].tolist()
+            steps = [
+                (walker, slot, view)
+                for walker, views in zip(walkers.tolist(), others, strict=True)
+                for slot, view in enumerate(views)
+                if view >= 0 and (walker, view) not in tried
+            ]
+            if not steps:
+                break
+            tried.update((walker, view) for walker, _, view in steps)
+            rows, slots, views = np.array(steps).T.copy()
+            poses = candidates.poses[rows] @ templates.turns[candidates.views[rows], slots]
+            candidates, walkers = _improved(candidates, self.examine(level, views, poses), rows)
+        return candidates
+
+    def _reach(self, candidates: Candidates) -> Floats:
+        """How near two centres are to be one place: thin objects can stand close."""
+        return 0.4 * radii(candidates.poses) * self._templates.girths[candidates.views]
+
+
+def _improved(candidates: Candidates, rivals: Candidates, rows: Ints) -> tuple[Candidates, Ints]:
+    """`candidates`, each replaced by the best of its `rivals` that beats it; and which were replaced."""
+    both, owners = Candidates.join([candidates, rivals]), np.append(np.arange(len(candidates)), rows)
+    order = np.lexsort((-_merit(both), owners))
+    winners = order[np.searchsorted(owners[order], np.arange(len(candidates)))]
+    return both[winners], np.flatnonzero(winners >= len(candidates))
+
+
+def _merit(candidates: Candidates) -> Floats:
+    merit: Floats = (
+        np.minimum(candidates.odds, 4) + FIT_WEIGHT * np.maximum(candidates.evidence[:, 0], 0) ** 2
+    )
+    return merit

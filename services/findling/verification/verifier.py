@@ -1,0 +1,65 @@
+"""The default verifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from findling.shared.context import Context
+from findling.shared.model import Model
+from findling.shared.products import Detections, Hypotheses, Scene
+from findling.shared.stages import Product
+from findling.shared.views import EnrolledView
+from findling.verification.candidates import starting_poses
+from findling.verification.competition import contest
+from findling.verification.judges import ROUNDS, Judge, probability, shipped_version, shipped_weights
+from findling.verification.report import report
+from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
+from findling.verification.templates import Templates, compile_templates
+
+
+@dataclass(frozen=True)
+class DenseVerifier:
+    reads: ClassVar[tuple[Product, ...]] = ("scene", "hypotheses")
+    learns_from: ClassVar[tuple[Product, ...]] = ()
+
+    threshold: float = 0.5
+    """The least score that is reported, unless the query says otherwise."""
+    middle_shots: int = 50
+    """How many unlikely candidates get a second round, beside all the likely ones."""
+    fine_shots: int = 16
+    """How many get a third."""
+    min_odds: float = -5.5
+    """No candidate goes on with lower log-odds."""
+    hops: int = 3
+    """How far a candidate may walk from its view through like ones."""
+
+    @property
+    def version(self) -> str:
+        return f"1-{shipped_version()}"
+
+    def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
+        return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_weights())
+
+    def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
+        templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
+        rounds = Rounds(scene, hypotheses, templates, judges, context)
+
+        coarse = rounds.examine(COARSE, *starting_poses(hypotheses, templates))
+        coarse = rounds.best(coarse, 2, self.middle_shots, self.min_odds)
+        middle = rounds.examine(MIDDLE, coarse.views, coarse.poses)
+        middle = rounds.try_neighbours(
+            rounds.best(middle, 1, self.fine_shots, self.min_odds), MIDDLE, self.hops
+        )
+        fine = rounds.best(
+            rounds.examine(FINE, middle.views, middle.poses), 1, self.fine_shots, self.min_odds
+        )
+
+        kept, evidence = contest(fine, templates, FINE)
+        winners = fine[kept]
+        context.note("contest", replace(winners, evidence=np.hstack([winners.evidence, evidence[kept]])))
+        scores = probability(judges[-1](evidence[kept]))
+        least = self.threshold if context.query.min_score is None else context.query.min_score
+        order = np.argsort(-scores, kind="stable")[: (scores >= least).sum()]
+        return tuple(report(winners[order], scores[order], templates, templates.levels[FINE], scene.size))
