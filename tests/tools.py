@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -32,15 +33,27 @@ def search_path():
     return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
 
 
+def find(name):
+    folders = search_path().split(os.pathsep)
+    if name in ("postgres", "initdb") and os.geteuid() == 0:
+        # It will run as another user, who cannot enter a private folder such as /root.
+        folders = [folder for folder in folders if _is_public(Path(folder))]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def _is_public(folder):
+    return folder.is_dir() and all(path.stat().st_mode & stat.S_IXOTH for path in (folder, *folder.parents))
+
+
 def program(name):
     """Its path. A test that needs a missing program fails: a skip would hide that nothing was tested."""
-    if path := shutil.which(name, path=search_path()):
+    if path := find(name):
         return path
     raise FileNotFoundError(f"the tests need {name}: run `python tests/tools.py` to install it")
 
 
 def missing():
-    return [tool for name, tool in TOOLS.items() if not shutil.which(name, path=search_path())]
+    return [tool for name, tool in TOOLS.items() if not find(name)]
 
 
 def install_with_micromamba(tools):

@@ -91,7 +91,11 @@ class _ElementTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ElementTy
     """IEEE 754, 4 bytes."""
     ELEMENT_TYPE_FLOAT64: _ElementType.ValueType  # 12
     """IEEE 754, 8 bytes."""
-    ELEMENT_TYPE_TEXT: _ElementType.ValueType  # 13
+    ELEMENT_TYPE_COMPLEX64: _ElementType.ValueType  # 13
+    """Two FLOAT32: the real part, then the imaginary."""
+    ELEMENT_TYPE_COMPLEX128: _ElementType.ValueType  # 14
+    """Two FLOAT64: the real part, then the imaginary."""
+    ELEMENT_TYPE_TEXT: _ElementType.ValueType  # 15
     """Strings, in `Array.texts`."""
 
 class ElementType(_ElementType, metaclass=_ElementTypeEnumTypeWrapper):
@@ -123,7 +127,11 @@ ELEMENT_TYPE_FLOAT32: ElementType.ValueType  # 11
 """IEEE 754, 4 bytes."""
 ELEMENT_TYPE_FLOAT64: ElementType.ValueType  # 12
 """IEEE 754, 8 bytes."""
-ELEMENT_TYPE_TEXT: ElementType.ValueType  # 13
+ELEMENT_TYPE_COMPLEX64: ElementType.ValueType  # 13
+"""Two FLOAT32: the real part, then the imaginary."""
+ELEMENT_TYPE_COMPLEX128: ElementType.ValueType  # 14
+"""Two FLOAT64: the real part, then the imaginary."""
+ELEMENT_TYPE_TEXT: ElementType.ValueType  # 15
 """Strings, in `Array.texts`."""
 Global___ElementType: _TypeAlias = ElementType  # noqa: Y015
 

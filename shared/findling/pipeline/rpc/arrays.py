@@ -26,7 +26,7 @@ def pack_array(array: Array) -> pb.Array:
     if array.dtype.kind == "U":
         return pb.Array(type=pb.ELEMENT_TYPE_TEXT, shape=array.shape, texts=array.ravel().tolist())
     if array.dtype.name not in _TYPES:
-        raise InputError(f"an array of {array.dtype} cannot be sent: use booleans, real numbers or str")
+        raise InputError(f"an array of {array.dtype} cannot be sent: use booleans, numbers or str")
     number = _TYPES[array.dtype.name]
     return pb.Array(type=number, shape=array.shape, data=array.astype(_DTYPES[number], copy=False).tobytes())
 

@@ -1,0 +1,1 @@
+from tests.pipeline.rig import toys  # noqa: F401 - A fixture.
