@@ -1,5 +1,7 @@
 """The `findling` command. Its modules import the heavy libraries late, so a command pays only for its own."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -15,6 +17,9 @@ def main() -> None:
     # Findling's own threads fill the cores. Each library reads its setting once, as it loads.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    # Loading numba makes objects that live to the end. Collecting them costs a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -7,7 +7,7 @@ from findling.cli.terminal import Status, emit, say
 
 PHOTO = Path(__file__).with_name("data") / "coins.png"
 CREDIT = "Greek coins from Pompeii; Brooklyn Museum, no known copyright restrictions"
-EXAMPLES = {"coin": (300, 12, 70, 66)}
+COIN = (300, 12, 70, 66)  # A box around the top right one.
 DRAWING = Path("findling-demo.png")
 
 
@@ -17,7 +17,8 @@ def demo(backend: Backend) -> Status:
     from findling.client import Example, NamedScene
 
     say(f"The photo: {CREDIT}.")
-    finder = backend.finder([Example(PHOTO, name, box=box) for name, box in EXAMPLES.items()])
+    say("The only example is its top right coin. The others differ in size and relief, and so score lower.")
+    finder = backend.finder([Example(PHOTO, "coin", box=COIN)])
     result = finder.find(NamedScene(PHOTO.name, PHOTO))
     emit(*describe(result))
     result.draw().save(DRAWING)

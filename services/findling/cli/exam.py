@@ -35,7 +35,7 @@ class Marks:
             rows.append((name, s.total, *shares, s.false_positives))
         summary = counted(self.scenes, "scene") + (f", of which {self.failed} failed" if self.failed else "")
         if (threshold := self.overall.best_min_score) is not None:
-            summary += f". The best F1 is {self.overall.best_f1:.3f}, from a score of {threshold:.3g} up"
+            summary += f". The best F1 is {self.overall.best_f1:.3f}, at --min-score {threshold}"
         return [*table(rows, "<>>>>>>"), "", f"{summary}."]
 
 
