@@ -5,9 +5,9 @@ from pathlib import Path
 from findling.cli.backend import Backend
 from findling.cli.terminal import Status, emit, say
 
-PHOTO = Path(__file__).with_name("data") / "coins.png"
+PHOTO = Path(__file__).with_name("data") / "coins.jpg"
 CREDIT = "Greek coins from Pompeii; Brooklyn Museum, no known copyright restrictions"
-COIN = (300, 12, 70, 66)  # A box around the top right one.
+COIN = (600, 24, 140, 132)  # A box around the top right one.
 DRAWING = Path("findling-demo.png")
 
 

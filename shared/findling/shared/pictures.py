@@ -152,9 +152,8 @@ def _samples(source: str | os.PathLike[str] | bytes | Image.Image) -> Array:
 
 
 def _decode_file(file: IO[bytes]) -> Array:
-    if not file.read(1):
+    if file.seekable() and not file.seek(0, os.SEEK_END):  # Pillow rewinds, and buffers a pipe.
         raise InputError("the file is empty")
-    file.seek(0)
     image = Image.open(file, formats=list(FORMATS))
     deep_colour = any("RGB;16" in str(tile.args) for tile in image.tile)
     samples = _decode(image)
