@@ -16,13 +16,25 @@ if TYPE_CHECKING:
     from findling.client.library import Library, open_library
     from findling.client.results import Result
     from findling.library.examples import Example, examples_in
-    from findling.library.reports import AddReport, CatalogInfo, Failure, ObjectInfo, StoreError, ViewName
+    from findling.library.reports import (
+        AddReport,
+        BackendStatus,
+        CatalogInfo,
+        Failure,
+        JobInfo,
+        ObjectInfo,
+        StageStatus,
+        StoreError,
+        ViewName,
+    )
+    from findling.pipeline.errors import UnauthenticatedError, UnavailableError
     from findling.shared.errors import FindlingError, InputError, NotFoundError
     from findling.shared.geometry import Box
     from findling.shared.products import Detection
 
 __all__ = [
     "AddReport",
+    "BackendStatus",
     "Box",
     "CatalogInfo",
     "Detection",
@@ -31,12 +43,16 @@ __all__ = [
     "Finder",
     "FindlingError",
     "InputError",
+    "JobInfo",
     "Library",
     "NamedScene",
     "NotFoundError",
     "ObjectInfo",
     "Result",
+    "StageStatus",
     "StoreError",
+    "UnauthenticatedError",
+    "UnavailableError",
     "ViewName",
     "examples_in",
     "open_library",
@@ -47,7 +63,18 @@ _HOMES = {
     "client.library": ("Library", "open_library"),
     "client.results": ("Result",),
     "library.examples": ("Example", "examples_in"),
-    "library.reports": ("AddReport", "CatalogInfo", "Failure", "ObjectInfo", "StoreError", "ViewName"),
+    "library.reports": (
+        "AddReport",
+        "BackendStatus",
+        "CatalogInfo",
+        "Failure",
+        "JobInfo",
+        "ObjectInfo",
+        "StageStatus",
+        "StoreError",
+        "ViewName",
+    ),
+    "pipeline.errors": ("UnauthenticatedError", "UnavailableError"),
     "shared.errors": ("FindlingError", "InputError", "NotFoundError"),
     "shared.geometry": ("Box",),
     "shared.products": ("Detection",),

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from findling.client.results import Result
-from findling.library.examples import Example, Examples, blaming, cut_view, gather, is_source
+from findling.library.examples import Example, Examples, blaming, cut_view, is_source, numbered
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import DEFAULT_ROUTE, Route
 from findling.shared.context import CORES, Context, Query
@@ -43,9 +43,7 @@ class Finder:
     def __init__(self, examples: Examples, *, route: Route = DEFAULT_ROUTE) -> None:
         """Learn from one or many examples, with no store. One that cannot be used raises `InputError`."""
         context = Context()
-        views = context.spread(lambda item: _view(*item), list(enumerate(gather(examples), 1)))
-        if not views:
-            raise InputError("a finder needs at least one example")
+        views = context.spread(_view, numbered(examples))
         recogniser = Recogniser(route)
         enrolled = context.spread(lambda view: recogniser.enrol(view, context), views)
         self._start(recogniser, recogniser.compile(enrolled, context), (view.object for view in views))
@@ -61,7 +59,7 @@ class Finder:
         self, scene: Source | NamedScene, *, min_score: float | None = None, bgr: bool = False
     ) -> Result:
         """What is in one scene, using all cores. A scene that cannot be read raises `InputError`."""
-        return self._search(_named(scene), bgr, Context(Query(min_score)))
+        return self._search(named(scene), bgr, Context(Query(min_score)))
 
     def find_all(
         self,
@@ -79,13 +77,18 @@ class Finder:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
         if is_source(scenes) or isinstance(scenes, NamedScene):
             raise InputError("find_all takes many scenes; for one, use find")
+        return self._search_all(scenes, bgr, Query(min_score), jobs)
+
+    def _search_all(
+        self, scenes: Iterable[Source | NamedScene], bgr: bool, query: Query, jobs: int | None
+    ) -> Iterator[Result]:
         jobs = jobs or CORES
         if isinstance(scenes, Sized):
             jobs = min(jobs, len(scenes) or 1)
-        context = Context(Query(min_score), threads=-(-CORES // jobs))
+        context = Context(query, threads=-(-CORES // jobs))
         if jobs == 1:
-            return (self._attempt(_named(scene), bgr, context) for scene in scenes)
-        return self._stream(map(_named, scenes), bgr, context, jobs)
+            return (self._attempt(named(scene), bgr, context) for scene in scenes)
+        return self._stream(map(named, scenes), bgr, context, jobs)
 
     def _start(self, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> None:
         self._recogniser, self._models = recogniser, models
@@ -121,27 +124,26 @@ class Finder:
         except Exception as error:  # A fault that one scene brings out must not cost the others.
             _log.debug("%s failed", scene.name, exc_info=True)
             reason = f"{scene.name}: {error!r}"
-        return Result(scene.name, elapsed_ms=_ms_since(started), error=reason)
+        return Result(scene.name, elapsed_ms=ms_since(started), error=reason)
 
     def _search(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
         started = time.perf_counter()
         with blaming(scene.name):
             read = read_scene(scene.source, bgr=bgr)
         found = self._recogniser.detect(read, self._models, context)
-        return Result(scene.name, *read.size, _ms_since(started), found, source=scene.source, bgr=bgr)
+        return Result(scene.name, *read.size, ms_since(started), found, source=scene.source, bgr=bgr)
 
 
-def _view(number: int, example: Example) -> View:
-    """An example with no file and no names is called by its place among the others."""
+def _view(example: Example) -> View:
     with blaming(example.label):
-        return cut_view(example, example.object or f"object-{number}", example.view or f"view-{number}")
+        return cut_view(example)
 
 
-def _named(scene: Source | NamedScene) -> NamedScene:
+def named(scene: Source | NamedScene) -> NamedScene:
     if isinstance(scene, NamedScene):
         return scene
     return NamedScene(os.fspath(scene) if isinstance(scene, str | os.PathLike) else "scene", scene)
 
 
-def _ms_since(started: float) -> float:
+def ms_since(started: float) -> float:
     return (time.perf_counter() - started) * 1000

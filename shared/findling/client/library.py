@@ -2,12 +2,18 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeAlias, overload
 
 from findling.client.finder import Finder
 from findling.library.examples import Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
 from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.shared.errors import InputError
+
+if TYPE_CHECKING:
+    from findling.client.remote.library import RemoteLibrary
+
+Place: TypeAlias = str | os.PathLike[str]
 
 
 class Library(ABC):
@@ -41,8 +47,12 @@ class Library(ABC):
         """A finder of the catalog as it is now. Later changes do not reach it."""
 
     @abstractmethod
+    def finder_of(self, examples: Examples) -> Finder:
+        """A finder of examples that join no catalog. One that cannot be used raises `InputError`."""
+
+    @abstractmethod
     def close(self) -> None:
-        """Let go of the connections."""
+        """Let go of the connections. On a server, this ends the library's finders too."""
 
     def __enter__(self) -> Self:
         return self
@@ -51,12 +61,39 @@ class Library(ABC):
         self.close()
 
 
-def open_library(store: str | os.PathLike[str] | None = None, *, route: Route = DEFAULT_ROUTE) -> Library:
-    """The library in the folder `store`, which is created if need be.
+@overload
+def open_library(*, server: str, token: str | None = None, ca: Place | None = None) -> "RemoteLibrary": ...
+@overload
+def open_library(
+    store: Place | None = None,
+    *,
+    route: Route = DEFAULT_ROUTE,
+    server: str | None = None,
+    token: str | None = None,
+    ca: Place | None = None,
+) -> Library: ...
+def open_library(
+    store: Place | None = None,
+    *,
+    route: Route = DEFAULT_ROUTE,
+    server: str | None = None,
+    token: str | None = None,
+    ca: Place | None = None,
+) -> Library:
+    """The library in the folder `store`, which is created if need be, or that of the gateway at `server`.
 
-    By default that is FINDLING_STORE, or else the user's data directory, and FINDLING_DATABASE and
+    By default the folder is FINDLING_STORE, or else the user's data directory, and FINDLING_DATABASE and
     FINDLING_BLOBS may put the records and the blobs elsewhere.
-    """
-    from findling.client.local import LocalLibrary
 
-    return LocalLibrary(store, route)
+    `server` is HOST:PORT, or grpcs://HOST:PORT for TLS. `ca` names a PEM file of certificates to trust,
+    and implies TLS. The token is by default FINDLING_TOKEN.
+    """
+    if server is None:
+        from findling.client.local import LocalLibrary
+
+        return LocalLibrary(store, route)
+    if store is not None or route != DEFAULT_ROUTE:
+        raise InputError("a server has its own store and its own pipeline: give neither with it")
+    from findling.client.remote.library import RemoteLibrary
+
+    return RemoteLibrary(server, token or os.environ.get("FINDLING_TOKEN"), os.fspath(ca) if ca else None)

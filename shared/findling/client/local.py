@@ -33,5 +33,8 @@ class LocalLibrary(Library):
         version, models = self._curator.load(catalog, Context())
         return Finder.from_models(self._curator.derived.recogniser, models, version.objects)
 
+    def finder_of(self, examples: Examples) -> Finder:
+        return Finder(examples, route=self._curator.route)
+
     def close(self) -> None:
         self._curator.store.database.close()

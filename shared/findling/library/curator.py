@@ -20,13 +20,13 @@ class Curator:
     """Changes catalogs, and keeps them ready for one route."""
 
     def __init__(self, store: Store, route: Route) -> None:
-        self.store, self._route = store, route
+        self.store, self.route = store, route
         self.catalogs = Catalogs(store.database)
 
     @cached_property
     def derived(self) -> Derived:
         """Loads the route's stages, which listing never needs."""
-        return Derived(self.store, Recogniser(self._route))
+        return Derived(self.store, Recogniser(self.route))
 
     def add(
         self, catalog: str, examples: Examples, context: Context, on_progress: Progress | None = None

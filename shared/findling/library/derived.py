@@ -86,7 +86,7 @@ class Derived:
         key = self._enrolled_key(entry)
         with suppress(DamagedError):
             return unpack_enrolled(self._store.blobs.get(key) or b"")
-        enrolled = self.recogniser.enrol(cut_view(fetch(entry).to_example(), *entry.name), context)
+        enrolled = self.recogniser.enrol(cut_view(fetch(entry).to_example()), context)
         self._store.blobs.put(key, pack_enrolled(enrolled))
         return enrolled
 

@@ -32,6 +32,8 @@ class Example:
     """x, y, width and height of the part of the picture that holds the object."""
     bgr: bool = False
     """Whether the picture is an array in OpenCV's order of channels."""
+    origin: str | None = None
+    """Where a picture in memory came from, for messages."""
 
     def __post_init__(self) -> None:
         if isinstance(self.picture, str | os.PathLike):
@@ -44,7 +46,7 @@ class Example:
         """What messages call it."""
         if isinstance(self.picture, str | os.PathLike):
             return os.fspath(self.picture)
-        return "/".join(filter(None, (self.object, self.view))) or "example"
+        return self.origin or "/".join(filter(None, (self.object, self.view))) or "example"
 
 
 Examples: TypeAlias = Example | Source | Iterable[Example | Source]
@@ -74,17 +76,29 @@ def gather(examples: Examples) -> list[Example]:
     for given in many:
         example = given if isinstance(given, Example) else Example(given)  # type: ignore[arg-type]
         if example.view is not None and (example.object, example.view) in taken:
-            numbered = (f"{example.view} ({number})" for number in count(2))
-            example = replace(example, view=next(v for v in numbered if (example.object, v) not in taken))
+            names = (f"{example.view} ({number})" for number in count(2))
+            example = replace(example, view=next(v for v in names if (example.object, v) not in taken))
         taken.add((example.object, example.view))
         gathered.append(example)
     return gathered
 
 
-def cut_view(example: Example, object: str, name: str) -> View:
-    """Read an example, and cut its object out."""
+def numbered(examples: Examples) -> list[Example]:
+    """A finder's examples. One with no file and no names is called by its place among the others."""
+    named = [
+        replace(e, object=e.object or f"object-{n}", view=e.view or f"view-{n}", origin=e.label)
+        for n, e in enumerate(gather(examples), 1)
+    ]
+    if not named:
+        raise InputError("a finder needs at least one example")
+    return named
+
+
+def cut_view(example: Example) -> View:
+    """Read an example that has both its names, and cut its object out."""
     picture = read_picture(example.picture, bgr=example.bgr)
-    return View.cut(object, name, picture.pixels, object_mask(picture, mask=example.mask, box=example.box))
+    mask = object_mask(picture, mask=example.mask, box=example.box)
+    return View.cut(str(example.object), str(example.view), picture.pixels, mask)
 
 
 def is_source(value: object) -> TypeGuard[Source]:

@@ -2,16 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeAlias
 
+from findling.pipeline.errors import UnavailableError
 from findling.shared.errors import FindlingError
 
 Progress: TypeAlias = Callable[[int, int], object]
 """Takes how many examples are done, and how many there are. Calls come in order, from any thread."""
+JobState: TypeAlias = Literal["open", "running", "done", "cancelled", "expired"]
+ACTIVE: tuple[JobState, ...] = ("open", "running")
 
 
 class StoreError(FindlingError):
     """The store cannot be reached, read or written."""
+
+
+class StoreDownError(StoreError, UnavailableError):
+    """The database or the blob store does not answer, and may be back soon."""
 
 
 class ViewName(NamedTuple):
@@ -48,3 +56,39 @@ class ObjectInfo(NamedTuple):
     name: str
     views: tuple[str, ...]
     """The names of its views, sorted."""
+
+
+class JobInfo(NamedTuple):
+    id: str
+    catalog: str
+    """Empty if it looks for bare examples."""
+    state: JobState
+    total: int
+    """The scenes that it has been given."""
+    finished: int
+    """Those that have a result, which for `failed` of them is an error."""
+    failed: int
+    created: datetime
+    batches: int
+    """How many batches its scenes came in."""
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ACTIVE
+
+
+class StageStatus(NamedTuple):
+    stage: str
+    implementation: str
+    workers: int
+    interactive: int
+    """Scenes that wait for a worker in this lane."""
+    bulk: int
+
+
+class BackendStatus(NamedTuple):
+    stages: tuple[StageStatus, ...]
+    backlog: int
+    """Scenes of all jobs that have no result yet."""
+    broker: bool
+    """Whether workers behind a broker do the work, and not the gateway's own process."""

@@ -70,12 +70,11 @@ class Original(NamedTuple):
 
     @classmethod
     def read(cls, example: Example) -> "Original":
-        """A file is kept byte for byte, and a picture from memory as a PNG."""
         if example.object is None:
             raise InputError("a picture that is not a file needs its object's name: Example(picture, name)")
-        contents = [_contents(example.picture, example.bgr)]
+        contents = [file_of(example.picture, example.bgr)]
         if example.mask is not None:
-            contents.append(_contents(example.mask, bgr=False))
+            contents.append(file_of(example.mask, bgr=False))
         hashes = [file_hash(data) for data in contents]
         picture, mask = hashes[0], None if example.mask is None else hashes[1]
         box = None if example.box is None else [float(number) for number in example.box]
@@ -103,7 +102,8 @@ def checked_name(kind: str, name: str) -> str:
     return name
 
 
-def _contents(source: Source, bgr: bool) -> bytes:
+def file_of(source: Source, bgr: bool) -> bytes:
+    """A file byte for byte, and a picture from memory as a PNG."""
     if isinstance(source, bytes):
         return source
     if isinstance(source, str | os.PathLike):

@@ -1,0 +1,51 @@
+"""The gateway as a process."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from threadpoolctl import threadpool_limits
+
+from findling.gateway.service import gateway_service
+from findling.library.backend.backend import Backend
+from findling.library.store import Store
+from findling.pipeline.model_cache import ModelCache
+from findling.pipeline.operators import Operator
+from findling.pipeline.routes import Route
+from findling.pipeline.rpc.adapter import stage_service
+from findling.pipeline.rpc.server import Listener, Service, serving
+from findling.pipeline.serve import serve_metrics, stop_on_signals
+from findling.pipeline.telemetry import configure_logging
+
+HANDLERS = 128  # Most calls only wait: for workers, or for news of a job.
+
+
+def serve_gateway(
+    route: Route, listener: Listener, *, http_port: int | None = None, broker_url: str | None = None
+) -> None:
+    """Serve the store that the environment names until SIGTERM or SIGINT. Call it on the main thread.
+
+    With a broker the workers search the scenes, and without one this process does.
+    """
+    _serve(route, listener, http_port, broker_url, [])
+
+
+def serve_all(route: Route, listener: Listener, *, http_port: int | None = None) -> None:
+    """As `serve_gateway` with no broker, and each stage's service on the same port."""
+    firsts = {step.stage: step for step in reversed(route)}
+    models = ModelCache()
+    _serve(
+        route, listener, http_port, None, [stage_service(Operator.load(s), models) for s in firsts.values()]
+    )
+
+
+def _serve(
+    route: Route, listener: Listener, http_port: int | None, broker_url: str | None, stages: Sequence[Service]
+) -> None:
+    configure_logging(listener.token)
+    store, stop = Store.open(), stop_on_signals()
+    with closing(store.database), Backend(store, route, broker_url) as backend:
+        threadpool_limits(1)  # Stages spread their own work, and a BLAS pool beside that only spins.
+        if http_port is not None:
+            serve_metrics(listener.host, http_port)
+        with serving([gateway_service(backend, stop), *stages], listener, handlers=HANDLERS):
+            stop.wait()

@@ -1,0 +1,110 @@
+"""A finder whose work a gateway does."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import suppress
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import Any, NamedTuple
+
+from findling.client.finder import LOOK_AHEAD, Finder, NamedScene, ms_since, named
+from findling.client.remote.connection import Connection
+from findling.client.remote.jobs import RemoteJob
+from findling.client.remote.messages import pack_scene, unpack_result, with_scene
+from findling.client.results import Result
+from findling.library.examples import blaming
+from findling.shared.context import Context, Query
+from findling.shared.errors import CancelledError, FindlingError
+from findling.shared.pictures import Source
+from findling.v1 import gateway_pb2 as pb
+
+FEW = 32  # More scenes than this make a job, which leaves the interactive lane to those who wait.
+STREAM_JOBS = 4  # Scenes that a stream has the gateway work on at once, unless the caller says.
+
+
+class _Sent(NamedTuple):
+    scene: NamedScene
+    started: float
+    request: pb.DetectStreamRequest
+
+
+class RemoteFinder(Finder):
+    """Finds the objects of a snapshot on the gateway."""
+
+    def __init__(self, gateway: Connection, catalog: str, snapshot: pb.CreateSnapshotResponse) -> None:
+        self._gateway, self._catalog, self._snapshot = gateway, catalog, snapshot.snapshot
+        self.objects = tuple(snapshot.objects)
+
+    def _wanted(self, query: Query) -> pb.Search:
+        return pb.Search(catalog=self._catalog, snapshot=self._snapshot, min_score=query.min_score)
+
+    def _search(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
+        started = time.perf_counter()
+        request = pb.DetectRequest(search=self._wanted(context.query), scene=pack_scene(scene, bgr))
+        with blaming(scene.name):
+            response = self._gateway.patiently(lambda: self._gateway.stub.Detect(request))
+        return _timed(response.result, scene, bgr, started)
+
+    def _search_all(
+        self, scenes: Iterable[Source | NamedScene], bgr: bool, query: Query, jobs: int | None
+    ) -> Iterator[Result]:
+        if jobs is None and isinstance(scenes, Sized) and len(scenes) > FEW:
+            return self._as_job(list(map(named, scenes)), bgr, self._wanted(query))
+        ahead = 1 if jobs == 1 else LOOK_AHEAD * (jobs or STREAM_JOBS)
+        return self._as_stream(map(named, scenes), bgr, self._wanted(query), ahead)
+
+    def _as_stream(
+        self, scenes: Iterable[NamedScene], bgr: bool, search: pb.Search, ahead: int
+    ) -> Iterator[Result]:
+        pending: deque[_Sent] = deque()
+        outbox: SimpleQueue[pb.DetectStreamRequest | None] = SimpleQueue()
+
+        def start() -> Any:
+            """A new call, which begins with whatever the last one left unanswered."""
+            nonlocal outbox
+            outbox.put(None)
+            outbox = SimpleQueue()
+            for sent in pending:
+                outbox.put(sent.request)
+            return self._gateway.stub.DetectStream(iter(outbox.get, None))
+
+        def result(response: pb.DetectStreamResponse) -> Result:
+            scene, started, _ = pending.popleft()
+            return _timed(response.result, scene, bgr, started)
+
+        with self._gateway.following(start) as receive:
+            try:
+                for scene in scenes:
+                    started = time.perf_counter()
+                    request = pb.DetectStreamRequest(search=search, scene=pack_scene(scene, bgr))
+                    pending.append(_Sent(scene, started, request))
+                    outbox.put(request)
+                    if len(pending) == ahead:
+                        yield result(receive())
+                while pending:
+                    yield result(receive())
+            finally:
+                outbox.put(None)
+
+    def _as_job(self, scenes: list[NamedScene], bgr: bool, search: pb.Search) -> Iterator[Result]:
+        job = RemoteJob.create(self._gateway, search)
+
+        def results() -> Iterator[Result]:
+            for _ in job.fill(pack_scene(scene, bgr) for scene in scenes):
+                yield from job.ready()
+            yield from job.rest()
+
+        try:
+            coming = results()
+            for scene in scenes:
+                if (result := next(coming, None)) is None:
+                    raise CancelledError(f"the job {job.id} was cancelled on the gateway")
+                yield with_scene(result, scene, bgr)
+        finally:
+            with suppress(FindlingError):  # If the gateway is down, the job will expire.
+                job.delete()
+
+
+def _timed(message: pb.SceneResult, scene: NamedScene, bgr: bool, started: float) -> Result:
+    return replace(with_scene(unpack_result(message), scene, bgr), elapsed_ms=ms_since(started))

@@ -1,0 +1,69 @@
+"""One job, as its client sees it."""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Self
+
+from findling.client.remote.connection import Connection
+from findling.client.remote.messages import batched, unpack_job, unpack_result
+from findling.client.results import Result
+from findling.library.reports import JobInfo
+from findling.v1 import gateway_pb2 as pb
+
+POLL = 0.2  # Seconds between requests for results that are not there yet.
+
+
+class RemoteJob:
+    """Remembers how far its results have been read."""
+
+    def __init__(self, gateway: Connection, id: str) -> None:
+        self.id, self._gateway, self._stub = id, gateway, gateway.stub
+        self._next = 0
+        self._ended = False
+
+    @classmethod
+    def create(cls, gateway: Connection, search: pb.Search, request_id: str | None = None) -> Self:
+        request = pb.CreateJobRequest(request_id=request_id or uuid.uuid4().hex, search=search)
+        return cls(gateway, gateway.patiently(lambda: gateway.stub.CreateJob(request)).job.id)
+
+    def fill(self, scenes: Iterable[pb.Scene]) -> Iterator[JobInfo]:
+        """Send the scenes and seal the job, giving its state after each step."""
+        for number, batch in enumerate(batched(scenes)):
+            request = pb.AddScenesRequest(job=self.id, batch=number, scenes=batch)
+            yield unpack_job(self._gateway.patiently(partial(self._stub.AddScenes, request)).job)
+        yield unpack_job(
+            self._gateway.patiently(lambda: self._stub.SealJob(pb.SealJobRequest(job=self.id))).job
+        )
+
+    def ready(self) -> Iterator[Result]:
+        """The next results, as far as they are there."""
+        while True:
+            request = pb.ListResultsRequest(job=self.id, start=self._next)
+            page = self._gateway.patiently(partial(self._stub.ListResults, request))
+            self._next, self._ended = page.next, unpack_job(page.job).ended
+            if not page.results:
+                return
+            yield from map(unpack_result, page.results)
+
+    def rest(self) -> Iterator[Result]:
+        """The next results as they come, until the job ends."""
+        yield from self.ready()
+        while not self._ended:
+            time.sleep(POLL)
+            yield from self.ready()
+
+    def watch(self) -> Iterator[JobInfo]:
+        with self._gateway.following(lambda: self._stub.WatchJob(pb.WatchJobRequest(job=self.id))) as receive:
+            while not (job := unpack_job(receive().job)).ended:
+                yield job
+        yield job
+
+    def cancel(self) -> JobInfo:
+        return unpack_job(
+            self._gateway.patiently(lambda: self._stub.CancelJob(pb.CancelJobRequest(job=self.id))).job
+        )
+
+    def delete(self) -> None:
+        self._gateway.once(lambda: self._stub.DeleteJob(pb.DeleteJobRequest(job=self.id)))
