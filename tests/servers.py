@@ -219,6 +219,7 @@ class S3(Server):
             "-s3.port.iceberg=0",
             f"-s3.localSocket={self.folder}/s3.sock",
             *(f"{flag}={port}" for flag, port in self._ports.items()),
+            WEED_MASTER_VOLUME_GROWTH_COPY_1=1,  # Just after its start, a second volume takes it 15 s.
         )
 
     def probe(self):

@@ -49,6 +49,7 @@ def test_several_matchers_addresses_and_none(tmp_path):
     ("text", "message"),
     [
         ("\n[encoding", r"not valid TOML: .*"),
+        ("\nencoding =\xa0'jets'", r"at line 2, column 11.*encoding =\\xa0'jets'"),
         ("[segmenting]", "no stage 'segmenting'; the stages are encoding"),
         ("encoding = 3", r"\[encoding\]: must be a name, an address or a table, not 3"),
         ("encoding = ['a', 'b']", r"\[encoding\]: takes one implementation, not 2"),

@@ -53,7 +53,8 @@ def test_check_says_what_was_broken(name, problem):
     ("step", "message"),
     [
         (Step("segmentation", "other"), "no implementation 'other'; installed: felzenszwalb, toy"),
-        (Step("segmentation", "toy", {"sied": 3}), "wrong settings .* 'sied'"),
+        (Step("segmentation", "toy", {"sied": 3}), "no setting 'sied'; it has side"),
+        (Step("segmentation", "toy", {"side": "3"}), "side must be a value such as 20, not '3'"),
         (Step("segmentation", "toy-absent"), "cannot be loaded"),
         (Step("blending", "toy"), "no stage 'blending'"),
         (named_step("segmentation", "unix:/run/socket"), "must be HOST:PORT"),
@@ -129,10 +130,13 @@ def test_without_verification_the_best_hypothesis_of_each_place_is_a_detection()
     assert len(operator.run(inputs, model, Context())) == 1
 
 
-def test_toys_find_the_square():
-    recogniser = Recogniser(TOY_ROUTE)
-    (found,) = recogniser.detect(square_scene(), models_of(recogniser, SQUARE), Context())
-    assert (found.box, found.score, found.scale) == ((30, 20, 40, 40), 0.9, 4)
+def test_a_plug_ins_hypotheses_name_its_stage():
+    segmenter, grouper = map(Operator.load, TOY_ROUTE[2:4])
+    regions = segmenter.run({"scene": square_scene()}, None, Context())
+    (found,) = grouper.run(
+        {"regions": regions}, grouper.compile([EnrolledView(SQUARE)], Context()), Context()
+    )
+    assert (found.box, found.engine) == ((30, 20, 40, 40), "grouping")
 
 
 def test_the_model_cache_lets_the_least_recently_used_go():

@@ -15,7 +15,7 @@ from findling.shared.context import Query
 from findling.shared.errors import CancelledError, FindlingError, InputError, NotFoundError
 from findling.shared.geometry import Box
 from findling.shared.model import Model
-from findling.shared.products import Detection, Features, Hypothesis, Mask
+from findling.shared.products import Detection, Features, Hypothesis, Mask, Regions
 from findling.shared.views import EnrolledView
 from findling.v1 import products_pb2 as pb
 from findling.v1 import stage_pb2
@@ -27,7 +27,7 @@ transforms = arrays.arrays(np.float64, (3, 3), elements=numbers)
 patches = arrays.arrays(bool, arrays.array_shapes(min_dims=2, max_dims=2, min_side=0, max_side=9))
 masks = st.builds(Mask, st.integers(0, 9), st.integers(0, 9), patches, st.just((20, 30)))
 hypotheses = st.builds(Hypothesis, st.text(), boxes, shares) | st.builds(
-    Hypothesis, st.text(), boxes, shares, st.text(), transforms
+    Hypothesis, st.text(), boxes, shares, st.text(), transforms, st.sampled_from(["matching", "grouping"])
 )
 points = st.tuples(numbers, numbers)
 detections = st.builds(
@@ -77,8 +77,10 @@ def test_hypotheses_detections_and_queries_come_back(hypothesis, detection, quer
     assert products.unpack_query(sent(products.pack_query(query))) == query
 
 
-def test_the_query_message_has_every_field_of_a_query():
-    assert {field.name for field in dataclasses.fields(Query)} == set(pb.Query.DESCRIPTOR.fields_by_name)
+@pytest.mark.parametrize("kind", [Query, Features, Regions, Hypothesis, Detection])
+def test_a_message_has_every_field_of_its_class(kind):
+    message = getattr(pb, kind.__name__)
+    assert {field.name for field in dataclasses.fields(kind)} == set(message.DESCRIPTOR.fields_by_name)
 
 
 @given(st.integers(0, 5), st.sampled_from([np.float16, np.float32, np.float64]))

@@ -135,6 +135,30 @@ ELEMENT_TYPE_TEXT: ElementType.ValueType  # 15
 """Strings, in `Array.texts`."""
 Global___ElementType: _TypeAlias = ElementType  # noqa: Y015
 
+class _Engine:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EngineEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Engine.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ENGINE_UNSPECIFIED: _Engine.ValueType  # 0
+    """Counts as matching. In a stage's reply, Findling puts in the right one."""
+    ENGINE_MATCHING: _Engine.ValueType  # 1
+    """`MatchingService`."""
+    ENGINE_GROUPING: _Engine.ValueType  # 2
+    """`GroupingService`."""
+
+class Engine(_Engine, metaclass=_EngineEnumTypeWrapper):
+    """A stage that makes hypotheses."""
+
+ENGINE_UNSPECIFIED: Engine.ValueType  # 0
+"""Counts as matching. In a stage's reply, Findling puts in the right one."""
+ENGINE_MATCHING: Engine.ValueType  # 1
+"""`MatchingService`."""
+ENGINE_GROUPING: Engine.ValueType  # 2
+"""`GroupingService`."""
+Global___Engine: _TypeAlias = Engine  # noqa: Y015
+
 @_typing.final
 class Array(_message.Message):
     """A dense array. Where a field asks for floats or integers, any width will do, and floats are finite."""
@@ -436,12 +460,15 @@ class Hypothesis(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
     TRANSFORM_FIELD_NUMBER: _builtins.int
+    ENGINE_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name."""
     score: _builtins.float
     """The engine's confidence, from 0 to 1."""
     view: _builtins.str
     """The `key` of a view of the object. Set if and only if `transform` is."""
+    engine: Global___Engine.ValueType
+    """The stage that made it. Verification takes the two engines' agreement as evidence."""
     @_builtins.property
     def box(self) -> Global___Box:
         """Where it lies in the scene."""
@@ -458,10 +485,11 @@ class Hypothesis(_message.Message):
         score: _builtins.float = ...,
         view: _builtins.str | None = ...,
         transform: _abc.Iterable[_builtins.float] | None = ...,
+        engine: Global___Engine.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "object", b"object", "score", b"score", "transform", b"transform", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "engine", b"engine", "object", b"object", "score", b"score", "transform", b"transform", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__view: _TypeAlias = _typing.Literal["view"]  # noqa: Y015
     _WhichOneofArgType__view: _TypeAlias = _typing.Literal["_view", b"_view"]  # noqa: Y015

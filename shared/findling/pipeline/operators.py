@@ -1,9 +1,10 @@
 """A step with its implementation loaded, behind one face for all stages."""
 
 import hashlib
+import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from typing import TYPE_CHECKING, Any, cast
@@ -39,6 +40,7 @@ class Operator:
     def load(cls, step: Step) -> "Operator":
         build = _constructor(step)
         try:
+            _check_settings(build, step.settings)
             implementation = build(**step.settings)
         except (TypeError, ValueError) as error:
             raise InputError(f"wrong settings for {step.stage} {step.implementation!r}: {error}") from error
@@ -88,7 +90,11 @@ class Operator:
         context.checkpoint()
         method = getattr(self.implementation, STAGES[self.step.stage].method)
         inputs = [products[name] for name in self.reads]
-        return method(*inputs, model, context) if self.learns else method(*inputs, context)
+        made = method(*inputs, model, context) if self.learns else method(*inputs, context)
+        if self.makes == "hypotheses":  # Signed here, so that no plug-in can forget to.
+            engine: Any = self.step.stage
+            return tuple(one if one.engine == engine else replace(one, engine=engine) for one in made)
+        return made
 
 
 def _constructor(step: Step) -> Callable[..., Implementation]:
@@ -107,6 +113,20 @@ def _constructor(step: Step) -> Callable[..., Implementation]:
         return cast(Callable[..., Implementation], offered[step.implementation].load())
     except (ImportError, AttributeError) as error:
         raise FindlingError(f"{step.stage} {step.implementation!r} cannot be loaded: {error}") from error
+
+
+def _check_settings(build: Callable[..., Implementation], settings: Mapping[str, Any]) -> None:
+    """Catch misspelt names and quoted numbers now, and not in the middle of a scene."""
+    parameters = inspect.signature(build).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    for name, value in settings.items():
+        if name not in parameters:
+            if not takes_any:
+                raise InputError(f"there is no setting {name!r}; it has {', '.join(parameters) or 'none'}")
+        elif isinstance(default := parameters[name].default, int | float) and not isinstance(
+            value, int | float
+        ):
+            raise InputError(f"{name} must be a value such as {json.dumps(default)}, not {value!r}")
 
 
 def _breach(name: str, implementation: Any) -> str | None:

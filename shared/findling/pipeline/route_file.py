@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,17 +19,25 @@ def read_route(path: str | os.PathLike[str]) -> Route:
     """The default route, with the file's steps in place of those of each stage that it names."""
     file = Path(path)
     try:
-        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        document = _parse(file.read_text(encoding="utf-8-sig"))
         chosen = {stage: _steps(stage, entry, file.parent) for stage, entry in document.items()}
     except OSError as error:
         raise InputError(f"{file}: {str(error.strerror).lower()}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file}: not valid TOML: {error}") from error
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     return tuple(step for stage in STAGES for step in chosen.get(stage, _defaults(stage)))
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # Escaped, since the culprit may be a character that looks like a space or a quote.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + ascii(text.split("\n")[int(place[1]) - 1][:120]) if place else ""
+        raise InputError(f"not valid TOML: {error}{line}") from error
 
 
 def _defaults(stage: str) -> list[Step]:

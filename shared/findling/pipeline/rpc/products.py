@@ -89,6 +89,7 @@ def pack_hypotheses(hypotheses: Hypotheses) -> list[pb.Hypothesis]:
             score=one.score,
             view=one.view,
             transform=None if one.transform is None else pack_transform(one.transform),
+            engine=pb.ENGINE_GROUPING if one.engine == "grouping" else pb.ENGINE_MATCHING,
         )
         for one in hypotheses
     ]
@@ -102,6 +103,7 @@ def unpack_hypotheses(messages: Iterable[pb.Hypothesis]) -> Hypotheses:
             score=one.score,
             view=one.view if one.HasField("view") else None,
             transform=unpack_transform(one.transform, "a hypothesis's transform") if one.transform else None,
+            engine="grouping" if one.engine == pb.ENGINE_GROUPING else "matching",
         )
         for one in messages
     )
