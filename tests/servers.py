@@ -219,11 +219,12 @@ class S3(Server):
             "-s3.port.iceberg=0",
             f"-s3.localSocket={self.folder}/s3.sock",
             *(f"{flag}={port}" for flag, port in self._ports.items()),
-            WEED_MASTER_VOLUME_GROWTH_COPY_1=1,  # Just after its start, a second volume takes it 15 s.
         )
 
     def probe(self):
-        self.store().put("probe", b"probe")  # An admin's first write makes the bucket.
+        # An admin's first write makes the bucket. The next ones stall for some 15 s, while it adds volumes.
+        for _ in range(3):
+            self.store().put("probe", bytes(1 << 16))
         self.store().delete("probe")
 
     def store(self):

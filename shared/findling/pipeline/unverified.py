@@ -10,7 +10,7 @@ import numpy as np
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.context import Context
 from findling.shared.errors import InputError
-from findling.shared.geometry import Box, box_overlaps, project, scale_and_angle, scaling, translation, warp
+from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
 from findling.shared.model import Model
 from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Mask, Scene
 from findling.shared.stages import Product
@@ -25,10 +25,10 @@ class Unverified:
     reads: ClassVar[tuple[Product, ...]] = ("scene", "hypotheses")
     learns_from: ClassVar[tuple[Product, ...]] = ()
 
-    min_score: float = 0.5
+    min_score: float = 0.8
     """The threshold, unless the query has one."""
-    max_overlap: float = 0.3
-    """Boxes with a larger intersection over union are one instance. Less merges touching copies."""
+    max_overlap: float = 0.5
+    """Boxes that share more of the smaller one are one instance. Less merges touching copies."""
 
     def __post_init__(self) -> None:
         if not (0 <= self.min_score <= 1 and 0 <= self.max_overlap <= 1):
@@ -43,16 +43,19 @@ class Unverified:
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
         threshold = self.min_score if context.query.min_score is None else context.query.min_score
         kept: list[Detection] = []
-        boxes = np.empty((0, 4))
         for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
             context.checkpoint()
-            box = np.array([hypothesis.box])
-            if hypothesis.score < threshold or (box_overlaps(box, boxes) > self.max_overlap).any():
+            if hypothesis.score < threshold or any(self._coincide(hypothesis.box, one.box) for one in kept):
                 continue
             if detection := _detection(hypothesis, model, scene.size):
                 kept.append(detection)
-                boxes = np.vstack([boxes, box])
         return tuple(kept)
+
+    def _coincide(self, a: Box, b: Box) -> bool:
+        """By the smaller box and not the union, since engines also propose parts of an object."""
+        width = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
+        height = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
+        return max(width, 0) * max(height, 0) > self.max_overlap * min(a.width * a.height, b.width * b.height)
 
 
 def _rows(arrays: Mapping[str, Array]) -> dict[tuple[str, str | None], int]:
