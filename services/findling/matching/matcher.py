@@ -19,7 +19,7 @@ from findling.shared.products import Features, Hypotheses, Hypothesis
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 
-_BATCH = 1024
+_BATCH = 2500  # Points for one search, whose set-up is dear.
 _UNIT_SQUARE = Box(0, 0, 1, 1).corners
 
 
@@ -29,13 +29,13 @@ class GraphMatcher:
     reads: ClassVar[tuple[Product, ...]] = ("features",)
     learns_from: ClassVar[tuple[Product, ...]] = ("features",)
 
-    shortlist: int = 10
+    shortlist: int = 7
     """Neighbours sought for each point. The last shows how near a jet comes by chance."""
-    probes: int = 4
+    probes: int = 3
     """Lists of the index that are searched. More miss fewer neighbours, more slowly."""
-    points_per_object: int = 12_000
+    points_per_object: int = 8000
     """An object with many views needs few variants of each, and keeps only this many points."""
-    min_weight: float = 0.05
+    min_weight: float = 0.17
     """Weaker labels are dropped."""
     sure_support: float = 2.5
     """Every graph with this support is proposed, however many there are."""
@@ -77,7 +77,7 @@ class GraphMatcher:
     def _label(self, features: Features, rows: slice, model: Model) -> Labels:
         arrays = model.arrays
         nearest, distances = model.opened(JetIndex).search(features.jets[rows], self.shortlist, self.probes)
-        weights = _weights(distances) * (nearest >= 0)
+        weights = _weights(distances, arrays["objects"][arrays["owners"][nearest]]) * (nearest >= 0)
         point, rank = np.nonzero(weights > self.min_weight)
         known = nearest[point, rank]
         points, frames = _complex(features[rows])
@@ -130,11 +130,17 @@ def _radii(sizes: Floats) -> Floats:
     return radii
 
 
-def _weights(distances: Floats) -> Floats:
-    """How much each neighbour is worth: more when it is near, and when it is nearer than chance."""
-    distances = np.minimum(distances, 2)
-    chance = distances[:, -1:] + 0.08
-    weights: Floats = np.minimum(1, 1.6 * (1 - distances / chance)) ** 1.5 * np.exp(-((distances / 0.9) ** 2))
+def _weights(distances: Floats, objects: Ints) -> Floats:
+    """How much each of a point's neighbours is worth, from 0 to 1: Lowe's ratio test, made soft.
+
+    Chance is measured by the nearest jet of another object and by the last of the shortlist, so that
+    neither an object's other views nor one look-alike cancel a good label.
+    """
+    distances = np.minimum(distances, 2) + np.float32(0.03)
+    nearest, last, own = distances[:, :1], distances[:, -1:], objects == objects[:, :1]
+    other = np.where(own, 1.2 * last, distances).min(axis=1, keepdims=True)
+    odds = (np.where(own, other, nearest) * last / (distances * nearest)) ** 3
+    weights: Floats = np.sqrt(odds / (odds + 150))
     return weights
 
 

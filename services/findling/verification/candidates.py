@@ -32,6 +32,8 @@ class Candidates:
     """What the last round measured."""
     odds: Floats
     """The log-odds that its judge gave."""
+    fits: Floats
+    """How well the gradients agreed, from -1 to 1."""
     agreement: Array
     """Objects: for each candidate, how well each cell of its grid agreed."""
 

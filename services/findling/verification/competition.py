@@ -39,7 +39,7 @@ def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[B
         agreement,
         candidates.odds,
         probability(candidates.odds),
-        candidates.evidence[:, 0].copy(),
+        candidates.fits,
     )
     return _contest(templates.levels[level], standing)
 

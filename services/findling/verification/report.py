@@ -18,7 +18,7 @@ HIDDEN_SIGMA = 1.5  # In cells. Smaller blemishes are no occlusion.
 
 def found_boxes(candidates: Candidates, templates: Templates) -> Floats:
     """(n, 4) around each candidate's whole object, unclipped."""
-    loose = candidates.evidence[:, 0] < FIRM_FIT
+    loose = candidates.fits < FIRM_FIT
     return boxes(templates.hulls[candidates.views, loose.astype(np.intp)], candidates.poses)
 
 

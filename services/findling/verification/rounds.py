@@ -52,7 +52,14 @@ class Rounds:
         support = self._support(templates.objects[views], boxes(templates.hulls[views, 1], poses))
         evidence = np.hstack([np.concatenate(measured), pose_evidence(views, poses, templates), support])
         odds = np.where(sound, self._judges[level](evidence), HOPELESS)
-        candidates = Candidates(views, poses, evidence, odds, np.fromiter(chain(*cells), object, len(views)))
+        candidates = Candidates(
+            views,
+            poses,
+            evidence,
+            odds,
+            evidence[:, 0].copy(),
+            np.fromiter(chain(*cells), object, len(views)),
+        )
         self._context.note(ROUNDS[level], candidates)
         return candidates
 
@@ -99,7 +106,5 @@ def _improved(candidates: Candidates, rivals: Candidates, rows: Ints) -> tuple[C
 
 
 def _merit(candidates: Candidates) -> Floats:
-    merit: Floats = (
-        np.minimum(candidates.odds, 4) + FIT_WEIGHT * np.maximum(candidates.evidence[:, 0], 0) ** 2
-    )
+    merit: Floats = np.minimum(candidates.odds, 4) + FIT_WEIGHT * np.maximum(candidates.fits, 0) ** 2
     return merit

@@ -58,7 +58,7 @@ class DenseVerifier:
 
         kept, evidence = contest(fine, templates, FINE)
         winners = fine[kept]
-        context.note("contest", replace(winners, evidence=np.hstack([winners.evidence, evidence[kept]])))
+        context.note("contest", replace(winners, evidence=evidence[kept]))
         scores = probability(judges[-1](evidence[kept]))
         least = self.threshold if context.query.min_score is None else context.query.min_score
         order = np.argsort(-scores, kind="stable")[: (scores >= least).sum()]

@@ -21,7 +21,8 @@ from findling.shared.views import EnrolledView, View
 VERSION = "1"
 MARGIN = 16  # Pixels of backdrop around a variant.
 SMALLEST_SIDE = 96  # A smaller view is enlarged to about this size, to have some points at all.
-NOVELTY = 0.12  # A point is dropped when an earlier one has a jet within this share of its squared length.
+MOST_POINTS = 1000  # For each variant.
+NOVELTY = 0.15  # A point is dropped when an earlier one has a jet within this share of its squared length.
 
 
 class Variant(NamedTuple):
@@ -49,7 +50,7 @@ def enrol(view: View, encoder: Operator | None, segmenter: Operator | None, cont
     features = regions = None
     if encoder:
         parts = context.spread(lambda variant: _encode(view, variant, encoder, context), VARIANTS)
-        features = _novel(parts)
+        features = _merged(parts)
     if segmenter:
         regions = segmenter.run({"scene": Scene(view.pixels)}, None, context)
     return EnrolledView(view, features, regions)
@@ -91,11 +92,16 @@ def _on_object(points: Floats, mask: Bools) -> Bools:
     return inside
 
 
-def _novel(parts: list[Features]) -> Features:
-    """The points of all variants, less those that an earlier variant already has."""
-    kept = parts[0]
-    for part in parts[1:]:
+def _merged(parts: list[Features]) -> Features:
+    """The points of all variants, less those that an earlier variant has; the most useful first."""
+    kept, turns = parts[0][:0], []
+    for number, part in enumerate(parts):
+        # Coarse points are seen from farther away, and the plain variant is the likeliest.
+        part = part[np.argsort(-part.saliency * np.sqrt(part.scales), kind="stable")[:MOST_POINTS]]
         lengths, known = (part.jets**2).sum(axis=1), (kept.jets**2).sum(axis=1)
         nearest = (known - 2 * part.jets @ kept.jets.T).min(axis=1, initial=np.inf) + lengths
-        kept = Features.join([kept, part[nearest > NOVELTY * lengths]])
+        novel = np.flatnonzero(nearest > NOVELTY * lengths)
+        kept = Features.join([kept, part[novel]])
+        turns.append((novel + 1) * (4 if number else 1))
+    kept = kept[np.argsort(np.concatenate(turns), kind="stable")]
     return replace(kept, jets=kept.jets.astype(np.float16))

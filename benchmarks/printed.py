@@ -1,0 +1,154 @@
+"""Draw a set of printed things, which the benchmark lacks: logos, packs in look-alike families, and photos.
+
+The judges are fitted on it too, so that they know flat colours, lettering and rows of touching copies.
+"""
+
+import json
+import string
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from findling.shared.arrays import Floats
+from findling.shared.geometry import project, rotation, scaling, translation, warp
+
+WIDTH, HEIGHT = 800, 600
+Random = np.random.Generator
+
+
+def draw_set(folder: Path, photos: list[Path], seed: int, scenes: int = 80) -> None:
+    rng = np.random.default_rng(seed)
+    sources, grounds = photos[::2], photos[1::2]
+    things = [_logo(rng) for _ in range(16)] + [_crop(sources, rng, 70, 200) for _ in range(10)]
+    things += [pack for _ in range(6) for pack in _family(sources, rng)]
+    known = [number for number in range(len(things)) if rng.random() < 0.75]
+    for number in known:
+        (folder / "objects" / f"thing{number}").mkdir(parents=True)
+        things[number].save(folder / "objects" / f"thing{number}" / "front.png")
+    (folder / "scenes").mkdir()
+    images, notes = [], []
+    for image in range(scenes):
+        pixels, placed = _scene(things, grounds, rng)
+        Image.fromarray(pixels).save(folder / "scenes" / f"{image:03}.jpg", quality=int(rng.integers(70, 96)))
+        images.append({"id": image, "file_name": f"{image:03}.jpg", "width": WIDTH, "height": HEIGHT})
+        notes += [note | {"image_id": image} for note in placed if note["category_id"] in known]
+    categories = [{"id": number, "name": f"thing{number}"} for number in known]
+    notes = [note | {"id": number} for number, note in enumerate(notes)]
+    (folder / "truth.json").write_text(
+        json.dumps({"images": images, "annotations": notes, "categories": categories})
+    )
+
+
+def _colour(rng: Random) -> tuple[int, ...]:
+    grey = rng.choice([15, 128, 245])
+    return tuple(np.round(grey + rng.choice([0, 1, 1]) * (rng.integers(0, 256, 3) - grey)).tolist())
+
+
+def _word(rng: Random) -> str:
+    return "".join(rng.choice(list(string.ascii_letters + string.digits), rng.integers(2, 7)))
+
+
+def _write(picture: Image.Image, word: str, down: float, size: float, colour: tuple[int, ...]) -> None:
+    font = ImageFont.load_default(min(size * picture.height, 1.5 * picture.width / len(word)))
+    place = picture.width / 2, down * picture.height
+    ImageDraw.Draw(picture).text(place, word, colour, font, "mm", stroke_width=2, stroke_fill=colour)
+
+
+def _logo(rng: Random) -> Image.Image:
+    logo = Image.new("RGBA", (400, int(rng.integers(160, 400))))
+    pen, colours = ImageDraw.Draw(logo), [_colour(rng) for _ in range(3)]
+    if rng.random() < 0.5:
+        pen.ellipse((0, 0, *logo.size), colours[0])
+    for _ in range(rng.integers(1, 4)):
+        corners = (rng.random((rng.integers(3, 6), 2)) * logo.size).ravel().tolist()
+        pen.polygon(corners, colours[1]) if rng.random() < 0.6 else pen.line(corners, colours[1], 24)
+    if rng.random() < 0.7:
+        _write(logo, _word(rng), 0.5, 0.6, colours[2])
+    return logo.reduce(int(rng.integers(2, 7)))
+
+
+def _crop(photos: list[Path], rng: Random, least: int, most: int) -> Image.Image:
+    photo, (width, height) = Image.open(rng.choice(photos)), rng.integers(least, most, 2)
+    left, top = rng.integers(0, np.subtract(photo.size, (width, height)))
+    return photo.crop((left, top, left + width, top + height)).convert("RGBA")
+
+
+def _family(photos: list[Path], rng: Random) -> list[Image.Image]:
+    """Three packs of one brand, which differ in colour or in a word."""
+    size = int(rng.integers(120, 360)), int(rng.integers(260, 440))
+    photo, brand, ink, ground = _crop(photos, rng, 90, 150), _word(rng), _colour(rng), _colour(rng)
+    packs = []
+    for colour in (ground, ground, _colour(rng)):
+        pack = Image.new("RGBA", size, colour)
+        pack.paste(photo, ((size[0] - photo.width) // 2, size[1] // 3))
+        _write(pack, brand, 0.15, 0.2, ink)
+        _write(
+            pack,
+            _word(rng),
+            0.88,
+            0.15,
+            tuple(255 - value if abs(value - 128) > 40 else 0 for value in colour),
+        )
+        packs.append(pack.reduce(2))
+    return packs
+
+
+def _scene(things: list[Image.Image], grounds: list[Path], rng: Random) -> tuple[np.ndarray, list[dict]]:
+    canvas = np.array(Image.open(rng.choice(grounds)).resize((WIDTH, HEIGHT)), np.float32)
+    if rng.random() < 0.3:
+        canvas = 0.1 * canvas + 0.9 * np.array(_colour(rng), np.float32)
+    placed = []
+    for number in rng.integers(0, len(things), 6).tolist():
+        thing, pose = things[number], _pose(things[number], rng)
+        light = (
+            rng.uniform(0.55, 1.15) * rng.uniform(0.88, 1.12, 3),
+            rng.uniform(0, 25),
+            rng.uniform(0.8, 1.25),
+        )
+        for copy in range(rng.choice([1, 1, 1, 3])):
+            colour, alpha = _layer(thing, pose @ translation(copy * thing.width, 0), light, rng)
+            if (alpha > 0.5).any():
+                canvas = canvas * (1 - alpha[..., None]) + colour
+                for earlier in placed:
+                    earlier["seen"] &= alpha < 0.5
+                area = np.count_nonzero(thing.getchannel("A")) * abs(np.linalg.det(pose[:2, :2]))
+                box = cv2.boundingRect((alpha > 0.5).view(np.uint8))
+                placed.append({"category_id": number, "bbox": box, "area": area, "seen": alpha > 0.5})
+    for note in placed:
+        note["ignore"] = int(note.pop("seen").sum() < 0.45 * note["area"])
+    canvas = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.2)) + rng.normal(
+        0, rng.uniform(0, 4), canvas.shape
+    )
+    return np.clip(canvas, 0, 255).astype(np.uint8), placed
+
+
+def _pose(thing: Image.Image, rng: Random) -> Floats:
+    side, axis, wild = np.sqrt(thing.width * thing.height), rng.uniform(0, 180), rng.random() < 0.6
+    zoom = np.exp(rng.uniform(np.log(35), np.log(200))) / side
+    shape = rotation(rng.uniform(-180, 180) * wild + axis) @ scaling(
+        zoom * (1 - wild * rng.uniform(0, 0.45)), zoom
+    )
+    depth = np.eye(3)
+    depth[2, :2] = wild * rng.normal(0, 0.05 / max(thing.size), 2)
+    centred = rotation(-axis) @ depth @ translation(-thing.width / 2, -thing.height / 2)
+    return translation(*rng.uniform(50, (WIDTH - 50, HEIGHT - 50))) @ shape @ centred
+
+
+def _layer(thing: Image.Image, pose: Floats, light: tuple, rng: Random) -> tuple[Floats, Floats]:
+    """The thing, lit, creased a little and posed: premultiplied colour, and alpha."""
+    layer, (gain, haze, gamma) = np.array(thing, np.float32) / 255, light
+    smooth = cv2.resize(rng.normal(0, 1, (3, 3, 3)), thing.size, interpolation=cv2.INTER_CUBIC)
+    layer[..., :3] = (255 * layer[..., :3] ** gamma * gain * (1 + 0.08 * smooth[..., :1]) + haze) * layer[
+        ..., 3:
+    ]
+    places = np.indices(layer.shape[:2]).T.swapaxes(0, 1)[..., ::-1] + smooth[..., 1:] * rng.uniform(
+        0, 0.015
+    ) * min(thing.size)
+    layer = cv2.remap(
+        layer, places.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    zoom = np.linalg.norm(np.diff(project(pose, np.array([[0.0, 0], [0.7, 0.7]])), axis=0))
+    posed = warp(cv2.GaussianBlur(layer, (0, 0), 0.1 + 0.4 / zoom * (zoom < 1)), pose, (WIDTH, HEIGHT))
+    return posed[..., :3], posed[..., 3]

@@ -1,0 +1,40 @@
+"""The benchmark's sets: where they are, how the drawn ones are made, and how results are scored."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.printed import draw_set
+
+NAMES = ("coil-paper", "coil-hard", "lmo", "grocery", "ycb", "planar")
+
+
+@dataclass(frozen=True)
+class Bench:
+    source: Path
+    """The folder with `bench/` (the peers and the scorer) and `data/`."""
+    work: Path
+    """Where drawn sets and results are kept between runs."""
+
+    @property
+    def backgrounds(self) -> list[Path]:
+        return sorted((self.source / "data" / "backgrounds").glob("*.jpg"))
+
+    def folder(self, name: str, seed: int = 1) -> Path:
+        """A set with `objects/`, `scenes/` and `truth.json`, drawn first if need be."""
+        if name != "printed" and not name.startswith("coil-"):
+            return self.source / "data" / "sets" / name
+        folder = self.work / f"{name}-{seed}"
+        if not folder.exists() and name == "printed":
+            draw_set(folder, self.backgrounds, seed)
+        elif not folder.exists():
+            subprocess.run(self.script("make_coil", name.removeprefix("coil-"), folder, seed), check=True)
+        return folder
+
+    def script(self, name: str, *arguments: object) -> list[str]:
+        return [sys.executable, str(self.source / "bench" / f"{name}.py"), *map(str, arguments)]
+
+    def score(self, folder: Path, detections: Path) -> dict:
+        return json.loads(subprocess.check_output(self.script("score", folder, detections)))

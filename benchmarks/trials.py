@@ -1,0 +1,87 @@
+"""Catalogs and scenes with known answers, taken as far as their hypotheses: what the judges are fitted on."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.sets import NAMES, Bench
+from findling.pipeline.recogniser import Recogniser
+from findling.shared.arrays import Array
+from findling.shared.context import Context
+from findling.shared.errors import InputError
+from findling.shared.extent import object_mask
+from findling.shared.pictures import read_picture, read_scene
+from findling.shared.products import Hypotheses
+from findling.shared.views import EnrolledView, View
+
+SMALL_CATALOGS = 8  # For each set: `find` has one object and often one view, and no rivals to lean on.
+UNRELATED = 24  # Photos without the objects, for each set.
+
+
+@dataclass
+class Trial:
+    name: str
+    """The set that it comes from."""
+    whole: bool
+    """Whether it is that set as it stands, with all its objects and scenes."""
+    verifier_model: dict[str, Array]
+    hypotheses: dict[Path, Hypotheses]
+    truth: dict[Path, list[dict]]
+
+
+def trials_of(bench: Bench, name: str, seed: int) -> Iterator[Trial]:
+    folder, recogniser, rng = bench.folder(name, seed), Recogniser(), np.random.default_rng(seed)
+    views = Context().spread(lambda view: recogniser.enrol(view, Context(threads=1)), list(_views(folder)))
+    truth = _truth(folder)
+    yield _trial(recogniser, name, True, views, truth)
+    if name == "coil-paper":
+        return
+    # The printed set is cut from the backgrounds, which are therefore not unrelated to it.
+    unrelated = bench.backgrounds if name in NAMES else []
+    if unrelated:
+        yield _trial(recogniser, name, False, views, {path: [] for path in rng.choice(unrelated, UNRELATED)})
+    objects = sorted({note["object"] for notes in truth.values() for note in notes})
+    for number, chosen in enumerate(rng.choice(objects, SMALL_CATALOGS * (1 + (len(objects) > 20)))):
+        own = [view for view in views if view.view.object == chosen]
+        own = [own[rng.integers(len(own))]] if number % 3 else own
+        notes = {path: [note for note in notes if note["object"] == chosen] for path, notes in truth.items()}
+        order = sorted(rng.permutation(list(notes)), key=lambda path: not notes[path])
+        scenes = {path: notes[path] for path in order[:6] + order[-2:]}
+        others = {path: [] for path in rng.choice(unrelated, 3)} if unrelated else {}
+        yield _trial(recogniser, name, False, own, scenes | others)
+
+
+def _trial(recogniser: Recogniser, name: str, whole: bool, views: list[EnrolledView], truth: dict) -> Trial:
+    models = recogniser.compile(views, Context())
+    *engines, verifier = recogniser.operators
+
+    def propose(path: Path) -> Hypotheses:
+        products, hypotheses = {"scene": read_scene(path)}, ()
+        for operator in engines:
+            products[operator.makes] = operator.run(products, models.get(operator.key), Context(threads=1))
+            hypotheses += products.pop("hypotheses", ())
+        return hypotheses
+
+    hypotheses = dict(zip(truth, Context().spread(propose, list(truth)), strict=True))
+    return Trial(name, whole, dict(models[verifier.key].arrays), hypotheses, truth)
+
+
+def _views(folder: Path) -> Iterator[View]:
+    for path in sorted((folder / "objects").glob("*/*")):
+        picture = read_picture(path)
+        try:
+            yield View.cut(path.parent.name, path.stem, picture.pixels, object_mask(picture))
+        except InputError:
+            continue  # A drawn example can come out blank.
+
+
+def _truth(folder: Path) -> dict[Path, list[dict]]:
+    coco, notes = json.loads((folder / "truth.json").read_bytes()), defaultdict(list)
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    for note in coco["annotations"]:
+        notes[note["image_id"]].append(note | {"object": names[note["category_id"]]})
+    return {folder / "scenes" / Path(image["file_name"]).name: notes[image["id"]] for image in coco["images"]}
