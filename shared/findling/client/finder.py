@@ -15,7 +15,8 @@ import numpy as np
 from findling.client.results import Result
 from findling.library.examples import Example, Examples, blaming, cut_view, is_source, numbered
 from findling.pipeline.recogniser import Models, Recogniser
-from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.pipeline.route_file import choose_route
+from findling.pipeline.routes import Route
 from findling.shared.context import CORES, Context, Query
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Source, read_scene
@@ -40,11 +41,11 @@ class Finder:
     objects: tuple[str, ...]
     """The names of the objects, sorted."""
 
-    def __init__(self, examples: Examples, *, route: Route = DEFAULT_ROUTE) -> None:
+    def __init__(self, examples: Examples, *, route: Route | None = None, preset: str | None = None) -> None:
         """Learn from one or many examples, with no store. One that cannot be used raises `InputError`."""
         context = Context()
         views = context.spread(_view, numbered(examples))
-        recogniser = Recogniser(route)
+        recogniser = Recogniser(choose_route(route, preset))
         enrolled = context.spread(lambda view: recogniser.enrol(view, context), views)
         self._start(recogniser, recogniser.compile(enrolled, context), (view.object for view in views))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self, TypeAlias, overload
 from findling.client.finder import Finder
 from findling.library.examples import Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
+from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import DEFAULT_ROUTE, Route
 from findling.shared.errors import InputError
 
@@ -67,7 +68,8 @@ def open_library(*, server: str, token: str | None = None, ca: Place | None = No
 def open_library(
     store: Place | None = None,
     *,
-    route: Route = DEFAULT_ROUTE,
+    route: Route | None = None,
+    preset: str | None = None,
     server: str | None = None,
     token: str | None = None,
     ca: Place | None = None,
@@ -75,7 +77,8 @@ def open_library(
 def open_library(
     store: Place | None = None,
     *,
-    route: Route = DEFAULT_ROUTE,
+    route: Route | None = None,
+    preset: str | None = None,
     server: str | None = None,
     token: str | None = None,
     ca: Place | None = None,
@@ -83,11 +86,12 @@ def open_library(
     """The library in the folder `store`, which is created if need be, or that of the gateway at `server`.
 
     By default the folder is FINDLING_STORE, or else the user's data directory, and FINDLING_DATABASE and
-    FINDLING_BLOBS may put the records and the blobs elsewhere.
+    FINDLING_BLOBS may put the records and the blobs elsewhere. `preset` names a route: "mascot" or "memori".
 
     `server` is HOST:PORT, or grpcs://HOST:PORT for TLS. `ca` names a PEM file of certificates to trust,
     and implies TLS. The token is by default FINDLING_TOKEN.
     """
+    route = choose_route(route, preset)
     if server is None:
         from findling.client.local import LocalLibrary
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from findling.pipeline.presets import preset_file
 from findling.pipeline.routes import DEFAULT_ROUTE, NONE, REMOTE, STAGES, Route, Step, named_step, stage_named
 from findling.shared.errors import InputError
 
@@ -15,19 +16,35 @@ LOCAL_KEYS = ("implementation", "settings")
 REMOTE_KEYS = ("address", "token_env", "ca")
 
 
-def read_route(path: str | os.PathLike[str]) -> Route:
-    """The default route, with the file's steps in place of those of each stage that it names."""
+def choose_route(route: Route | None = None, preset: str | None = None) -> Route:
+    """The route given, or that of the preset named, or else the default."""
+    if route is not None and preset is not None:
+        raise InputError("give a route or a preset, not both; read_route starts a file from a preset")
+    return preset_route(preset) if route is None else route
+
+
+def preset_route(name: str | None) -> Route:
+    """The route that ships under this name. No name gives the default."""
+    return DEFAULT_ROUTE if name is None else read_route(preset_file(name))
+
+
+def read_route(path: str | os.PathLike[str], preset: str | None = None) -> Route:
+    """The preset's route, with the file's steps in place of those of each stage that it names.
+
+    The file may name the preset itself. With none, it starts from the default route.
+    """
     file = Path(path)
     try:
         document = _parse(file.read_text(encoding="utf-8-sig"))
-        chosen = {stage: _steps(stage, entry, file.parent) for stage, entry in document.items()}
+        base = _base(document.pop("preset", preset), preset)
+        chosen = {stage: _steps(stage, entry, file.parent, base) for stage, entry in document.items()}
     except OSError as error:
         raise InputError(f"{file}: {str(error.strerror).lower()}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-    return tuple(step for stage in STAGES for step in chosen.get(stage, _defaults(stage)))
+    return tuple(step for stage in STAGES for step in chosen.get(stage, _of(stage, base)))
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -40,25 +57,33 @@ def _parse(text: str) -> dict[str, Any]:
         raise InputError(f"not valid TOML: {error}{line}") from error
 
 
-def _defaults(stage: str) -> list[Step]:
-    return [step for step in DEFAULT_ROUTE if step.stage == stage]
+def _base(named: object, asked: str | None) -> Route:
+    if not isinstance(named, str | None):
+        raise InputError(f"preset must be a string, not {named!r}")
+    if asked not in (None, named):
+        raise InputError(f"starts from the preset {named!r}, not from {asked!r}")
+    return preset_route(named)
 
 
-def _steps(stage: str, entry: object, folder: Path) -> list[Step]:
+def _of(stage: str, route: Route) -> list[Step]:
+    return [step for step in route if step.stage == stage]
+
+
+def _steps(stage: str, entry: object, folder: Path, base: Route) -> list[Step]:
     entries = entry if isinstance(entry, list) else [entry]
     if stage_named(stage).makes != "hypotheses" and len(entries) != 1:
         raise InputError(f"[{stage}]: takes one implementation, not {len(entries)}")
     steps = []
     for number, one in enumerate(entries, 1):
         try:
-            steps.append(_step(stage, one, folder))
+            steps.append(_step(stage, one, folder, base))
         except InputError as error:
             place = f"[[{stage}]] number {number}" if len(entries) > 1 else f"[{stage}]"
             raise InputError(f"{place}: {error}") from error
     return [step for step in steps if step.implementation != NONE or stage == "verification"]
 
 
-def _step(stage: str, entry: object, folder: Path) -> Step:
+def _step(stage: str, entry: object, folder: Path, base: Route) -> Step:
     if isinstance(entry, str):
         return named_step(stage, entry)
     if not isinstance(entry, dict):
@@ -67,8 +92,10 @@ def _step(stage: str, entry: object, folder: Path) -> Step:
         _check_key(stage, key, value, remote="address" in entry)
     if "address" in entry:
         return Step(stage, REMOTE, entry | ({"ca": str(folder / entry["ca"])} if "ca" in entry else {}))
-    name = entry.get("implementation", _defaults(stage)[0].implementation)
-    return Step(stage, name, _plain(entry.get("settings", {})))
+    before = _of(stage, base + DEFAULT_ROUTE)[0]
+    name = entry.get("implementation", before.implementation)
+    inherited = before.settings if name == before.implementation else {}
+    return Step(stage, name, {**inherited, **_plain(entry.get("settings", {}))})
 
 
 def _check_key(stage: str, key: str, value: object, *, remote: bool) -> None:
