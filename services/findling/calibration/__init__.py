@@ -1,0 +1,1 @@
+"""Calibration: a catalog sets its own parameters, from its own views (MEMORI III)."""
