@@ -53,6 +53,14 @@ def unpack_model(archive: Buffer) -> Model:
     return Model(_unpack(archive))
 
 
+def pack_record(record: Mapping[str, Array]) -> bytes:
+    return b"".join(_pack(record))
+
+
+def unpack_record(archive: bytes) -> dict[str, Array]:
+    return _unpack(bytearray(archive))
+
+
 def pack_enrolled(enrolled: EnrolledView) -> bytes:
     arrays = {
         f"{part}.{field}": np.asarray(getattr(product, field))

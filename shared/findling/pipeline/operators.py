@@ -38,13 +38,8 @@ class Operator:
 
     @classmethod
     def load(cls, step: Step) -> "Operator":
-        build = _constructor(step)
-        try:
-            _check_settings(build, step.settings)
-            implementation = build(**step.settings)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"wrong settings for {step.stage} {step.implementation!r}: {error}") from error
-        return cls(step, implementation)
+        stage_named(step.stage)
+        return cls(step, construct(step))
 
     @property
     def remote(self) -> bool:
@@ -97,8 +92,17 @@ class Operator:
         return made
 
 
+def construct(step: Step) -> Any:
+    """The step's implementation, with its settings."""
+    build = _constructor(step)
+    try:
+        _check_settings(build, step.settings)
+        return build(**step.settings)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"wrong settings for {step.stage} {step.implementation!r}: {error}") from error
+
+
 def _constructor(step: Step) -> Callable[..., Implementation]:
-    stage_named(step.stage)
     if step.implementation == REMOTE:
         from findling.pipeline.rpc.proxy import Proxy  # Only now, since gRPC is slow to import.
 

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 from findling.pipeline import enrolment
 from findling.pipeline.operators import Operator, fingerprint
-from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.pipeline.routes import CALIBRATION, DEFAULT_CALIBRATION, DEFAULT_ROUTE, Route
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
-from findling.shared.products import Detections, Hypotheses, Scene
+from findling.shared.products import Detections, Hypotheses, Regions, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView, View
 
@@ -22,7 +22,8 @@ class Recogniser:
     """Enrols views, compiles models and detects. It holds no catalog, and is safe across threads."""
 
     def __init__(self, route: Route = DEFAULT_ROUTE) -> None:
-        self.operators = tuple(map(Operator.load, route))
+        self.operators = tuple(Operator.load(step) for step in route if step.stage != CALIBRATION)
+        self.calibration = next((step for step in route if step.stage == CALIBRATION), DEFAULT_CALIBRATION)
         self.learners = tuple(operator for operator in self.operators if operator.learns)
         self._verifier = self._maker("detections")
         self._lanes = self._plan_lanes()
@@ -50,6 +51,10 @@ class Recogniser:
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Models:
         return {learner.key: learner.compile(views, context) for learner in self.learners}
+
+    def segment(self, scene: Scene, context: Context) -> Regions:
+        regions: Regions = self._maker("regions").run({"scene": scene}, None, context)
+        return regions
 
     def detect(self, scene: Scene, models: Models, context: Context) -> Detections:
         def follow(lane: Sequence[Operator]) -> dict[Operator, Hypotheses]:

@@ -9,7 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from findling.pipeline.presets import preset_file
-from findling.pipeline.routes import DEFAULT_ROUTE, NONE, REMOTE, STAGES, Route, Step, named_step, stage_named
+from findling.pipeline.routes import (
+    CALIBRATION,
+    DEFAULT_CALIBRATION,
+    DEFAULT_ROUTE,
+    NONE,
+    REMOTE,
+    STAGES,
+    Route,
+    Step,
+    named_step,
+    stage_named,
+)
 from findling.shared.errors import InputError
 
 LOCAL_KEYS = ("implementation", "settings")
@@ -44,7 +55,7 @@ def read_route(path: str | os.PathLike[str], preset: str | None = None) -> Route
         raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-    return tuple(step for stage in STAGES for step in chosen.get(stage, _of(stage, base)))
+    return tuple(step for stage in (*STAGES, CALIBRATION) for step in chosen.get(stage, _of(stage, base)))
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -71,7 +82,7 @@ def _of(stage: str, route: Route) -> list[Step]:
 
 def _steps(stage: str, entry: object, folder: Path, base: Route) -> list[Step]:
     entries = entry if isinstance(entry, list) else [entry]
-    if stage_named(stage).makes != "hypotheses" and len(entries) != 1:
+    if (stage == CALIBRATION or stage_named(stage).makes != "hypotheses") and len(entries) != 1:
         raise InputError(f"[{stage}]: takes one implementation, not {len(entries)}")
     steps = []
     for number, one in enumerate(entries, 1):
@@ -80,7 +91,7 @@ def _steps(stage: str, entry: object, folder: Path, base: Route) -> list[Step]:
         except InputError as error:
             place = f"[[{stage}]] number {number}" if len(entries) > 1 else f"[{stage}]"
             raise InputError(f"{place}: {error}") from error
-    return [step for step in steps if step.implementation != NONE or stage == "verification"]
+    return [step for step in steps if step.implementation != NONE or stage in ("verification", CALIBRATION)]
 
 
 def _step(stage: str, entry: object, folder: Path, base: Route) -> Step:
@@ -92,7 +103,7 @@ def _step(stage: str, entry: object, folder: Path, base: Route) -> Step:
         _check_key(stage, key, value, remote="address" in entry)
     if "address" in entry:
         return Step(stage, REMOTE, entry | ({"ca": str(folder / entry["ca"])} if "ca" in entry else {}))
-    before = _of(stage, base + DEFAULT_ROUTE)[0]
+    before = _of(stage, (*base, *DEFAULT_ROUTE, DEFAULT_CALIBRATION))[0]
     name = entry.get("implementation", before.implementation)
     inherited = before.settings if name == before.implementation else {}
     return Step(stage, name, {**inherited, **_plain(entry.get("settings", {}))})

@@ -27,6 +27,9 @@ STAGES: Mapping[str, Stage] = {
     "verification": Stage("verify", (("scene", "hypotheses"),), "detections", learns=True),
 }
 
+CALIBRATION = "calibration"
+"""The sixth stage. It runs the other five and no scene passes through it, so it is not among them."""
+
 REMOTE = "remote"
 """The implementation that calls a server. Its settings are `address`, `token_env` and `ca`."""
 NONE = "none"
@@ -51,6 +54,8 @@ DEFAULT_ROUTE: Route = (
     Step("grouping", "growth"),
     Step("verification", "dense"),
 )
+DEFAULT_CALIBRATION = Step(CALIBRATION, "pastes")
+"""That of a route which names none."""
 
 
 def stage_named(name: str) -> Stage:

@@ -1,0 +1,1 @@
+"""Running a calibrator on a route, and showing what it finds."""
