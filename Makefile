@@ -7,7 +7,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: .venv/.installed  ## Find objects in a shipped photo.
 	$(BIN)/findling demo
 
-test: lint  ## Run every check.
+test: lint  ## Run every check, first installing the servers and tools that it lacks.
+	$(BIN)/python tests/tools.py
 	$(BIN)/pytest
 
 lint: .venv/.installed-dev  ## Check style, types and the import rules.
