@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from findling.cli import catalogs, demo, evaluation, searching
+from findling.cli import catalogs, checking, demo, evaluation, jobs, searching, servers
 from findling.cli.groups import with_groups
 from findling.cli.terminal import Status, complain, emit
+from findling.pipeline.errors import UnauthenticatedError
 from findling.shared.errors import FindlingError, InputError
 
 COMMANDS: dict[str, Callable[..., Status]] = {
@@ -20,6 +21,13 @@ COMMANDS: dict[str, Callable[..., Status]] = {
     "list": catalogs.show,
     "remove": catalogs.remove,
     "evaluate": evaluation.evaluate,
+    "serve": servers.serve,
+    "health": servers.health,
+    "status": servers.status,
+    "submit": jobs.submit,
+    "jobs": jobs.manage,
+    "results": jobs.results,
+    "check": checking.check,
 }
 
 # Help in rich's panels would take longer to load than all the rest.
@@ -74,6 +82,8 @@ def _with_status(command: Callable[..., Status]) -> Callable[..., None]:
 
 def _describe(error: Exception) -> str:
     match error:
+        case UnauthenticatedError():
+            return f"{error}; set FINDLING_TOKEN for a gateway, or token_env for a stage"
         case FindlingError():
             return str(error)
         case OSError(strerror=str(reason)):

@@ -1,29 +1,87 @@
 """Where the work is done. Commands reach the Python API only through here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from findling import client
-from findling.cli.terminal import say
+from findling.cli.options import Authority, Pipeline
+from findling.cli.terminal import progress, say
+from findling.shared.errors import InputError
+
+if TYPE_CHECKING:
+    from findling.client.remote.library import RemoteLibrary
+    from findling.pipeline.routes import Route
+
+_SERVER = Option(
+    "--server", metavar="HOST:PORT", envvar="FINDLING_SERVER", help="A gateway; grpcs://HOST:PORT for TLS."
+)
 
 
 @dataclass(frozen=True)
 class Backend:
-    """A group of options that every command takes: a field here is an option of them all."""
+    """This machine, or a gateway. A field here is an option of every command that can use either."""
+
+    pipeline: Pipeline = None
+    server: Annotated[str | None, _SERVER] = None
+    ca: Authority = None
+
+    def __post_init__(self) -> None:
+        if self.server is not None and self.pipeline:
+            raise InputError("a server runs its own pipeline: give --pipeline to `findling serve`")
 
     def library(self, *, only_listing: bool = False) -> "client.Library":
+        if self.server is not None:
+            return Gateway(self.server, self.ca).library()
         if not only_listing:
-            _announce_compiling()
-        return client.open_library()
+            announce_compiling()
+        return client.open_library(route=route_of(self.pipeline))
 
-    def finder(self, examples: Sequence["client.Example"]) -> "client.Finder":
-        _announce_compiling()
-        return client.Finder(examples)
+    @contextmanager
+    def catalog_finder(self, catalog: str) -> Iterator["client.Finder"]:
+        with self.library() as library:
+            with progress("Loading"):
+                finder = library.finder(catalog)
+            yield finder
+
+    @contextmanager
+    def example_finder(self, examples: Sequence["client.Example"]) -> Iterator["client.Finder"]:
+        """On this machine it opens no store."""
+        with ExitStack() as stack:
+            with progress("Learning"):
+                if self.server is None:
+                    announce_compiling()
+                    finder = client.Finder(examples, route=route_of(self.pipeline))
+                else:
+                    finder = stack.enter_context(self.library()).finder_of(examples)
+            yield finder
+
+
+@dataclass(frozen=True)
+class Gateway:
+    """The options of the commands that only a gateway can answer."""
+
+    server: Annotated[str, _SERVER]
+    ca: Authority = None
+
+    def library(self) -> "RemoteLibrary":
+        return client.open_library(server=self.server, ca=self.ca)
+
+
+def route_of(pipeline: Path | None) -> "Route":
+    from findling.pipeline.route_file import read_route
+    from findling.pipeline.routes import DEFAULT_ROUTE
+
+    return read_route(pipeline) if pipeline else DEFAULT_ROUTE
 
 
 @cache
-def _announce_compiling() -> None:
+def announce_compiling() -> None:
     """Explain the wait if a kernel is not in numba's cache, which is when this event fires."""
     from numba.core import event
 

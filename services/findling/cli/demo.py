@@ -18,8 +18,8 @@ def demo(backend: Backend) -> Status:
 
     say(f"The photo: {CREDIT}.")
     say("The only example is its top right coin. The others differ in size and relief, and so score lower.")
-    finder = backend.finder([Example(PHOTO, "coin", box=COIN)])
-    result = finder.find(NamedScene(PHOTO.name, PHOTO))
+    with backend.example_finder([Example(PHOTO, "coin", box=COIN)]) as finder:
+        result = finder.find(NamedScene(PHOTO.name, PHOTO))
     emit(*describe(result))
     result.draw().save(DRAWING)
     say(f"Drawn in {DRAWING}. Next, try your own: findling find EXAMPLE SCENE")

@@ -8,7 +8,7 @@ from typer import Argument
 
 from findling.cli.backend import Backend
 from findling.cli.options import AsJson, Catalog, Search
-from findling.cli.terminal import Status, emit, progress
+from findling.cli.terminal import Status, emit
 
 
 def evaluate(
@@ -27,9 +27,7 @@ def evaluate(
     from findling.cli.exam import Exam
 
     exam = Exam(truth, scenes)
-    with backend.library() as library:
-        with progress("Loading"):
-            finder = library.finder(catalog)
+    with backend.catalog_finder(catalog) as finder:
         marks = exam.sit(finder, search)
     emit(*[json.dumps(marks.to_json())] if as_json else marks.describe())
     return Status.after(marks.failed, marks.scenes)

@@ -71,8 +71,13 @@ class Exam:
         return self._mark(list(self._verdicts(results)), list(self._verdicts(kept)), len(results))
 
     def _search(self, finder: Finder, files: Sequence[str], search: Search) -> list[Result]:
-        results = search_all(finder, [NamedScene(file, file) for file in files], search)
-        return [result for result in results if result.error is None]
+        results = []
+        for result in search_all(finder, [NamedScene(file, file) for file in files], search):
+            if result.error is None:
+                results.append(result)
+            else:
+                complain(result.error)
+        return results
 
     def _check_size(self, result: Result) -> None:
         if (size := self._scenes[result.image].size) and size != (result.width, result.height):

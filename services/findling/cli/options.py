@@ -4,13 +4,24 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
 Catalog = Annotated[str, Argument(metavar="CATALOG", help="The catalog's name.")]
 Scenes = Annotated[list[str], Argument(metavar="SCENE", help="Pictures, folders of them, or - for stdin.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Pipeline = Annotated[Path | None, Option("--pipeline", metavar="FILE", help="What runs each stage.")]
+Authority = Annotated[
+    Path | None,
+    Option("--ca", metavar="FILE", envvar="FINDLING_CA", help="PEM certificates to trust. Switches TLS on."),
+]
+MinScore = Annotated[
+    float | None,
+    Option("--min-score", metavar="X", min=0, max=1, help="Report from this score up, not the default."),
+]
+# Spelt out, since the pipeline's own list would load numpy before `--help` could answer.
+StageName = Literal["encoding", "matching", "segmentation", "grouping", "verification"]
 
 
 @dataclass(frozen=True)
@@ -71,10 +82,7 @@ class Marking:
 class Search:
     """How scenes are searched."""
 
-    min_score: Annotated[
-        float | None,
-        Option("--min-score", metavar="X", min=0, max=1, help="Report from this score up, not the default."),
-    ] = None
+    min_score: MinScore = None
     jobs: Annotated[
         int | None,
         Option("--jobs", metavar="N", min=1, help="Scenes to search at once. By default, one for each core."),

@@ -2,14 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 
 from findling.cli.destinations import check_destinations, drawing_paths
 from findling.cli.exports import Export, coco_file, counts_file, detections_file, drawings
 from findling.cli.inputs import as_scene, files_of, gather_files
 from findling.cli.options import Outputs, Search
-from findling.cli.terminal import Status, complain, counted, emit, progress, table
+from findling.cli.terminal import Status, complain, counted, emit, table, tracked
 from findling.client import Example, Finder, NamedScene, Result
 
 
@@ -19,27 +19,42 @@ class Run:
     def __init__(
         self, paths: Sequence[str], search: Search, outputs: Outputs, examples: Sequence[Example] = ()
     ) -> None:
-        self._search, self._outputs = search, outputs
         files, self._empty_folders = gather_files(paths)
-        self._scenes = list(map(as_scene, files))
-        self._drawings = drawing_paths(outputs.draw, self._scenes) if outputs.draw else {}
-        check_destinations(outputs, set(self._drawings.values()), files_of(self._scenes, examples))
+        self._search, self._scenes = search, list(map(as_scene, files))
+        self._report = Report(self._scenes, outputs, examples)
 
     def through(self, finder: Finder) -> Status:
+        with closing(search_all(finder, self._scenes, self._search)) as results:
+            return self._report.write(results, finder.objects, self._empty_folders)
+
+
+class Report:
+    """What becomes of the scenes' results. Building one refuses outputs that cannot be written."""
+
+    def __init__(
+        self, scenes: Sequence[NamedScene], outputs: Outputs, examples: Sequence[Example] = ()
+    ) -> None:
+        self._scenes, self._outputs = len(scenes), outputs
+        self._drawings = drawing_paths(outputs.draw, scenes) if outputs.draw and scenes else {}
+        check_destinations(outputs, set(self._drawings.values()), files_of(scenes, examples))
+
+    def write(self, results: Iterable[Result], objects: Sequence[str], empty_folders: int = 0) -> Status:
         found: Counter[str] = Counter()
         failed = unexpected = 0
         with ExitStack() as stack:
-            exports = [stack.enter_context(export) for export in self._exports(finder.objects)]
-            for result in stack.enter_context(closing(search_all(finder, self._scenes, self._search))):
+            exports = [stack.enter_context(export) for export in self._exports(objects)]
+            for result in results:
+                if result.error is not None:
+                    complain(result.error)
+                    failed += 1
                 emit(*[json.dumps(result.to_json())] if self._outputs.as_json else describe(result))
                 for export in exports:
                     export(result)
                 found += result.counts()
-                failed += result.error is not None
                 unexpected += not self._meets_expectation(result)
-        if len(self._scenes) > 1 and not self._outputs.as_json:
-            emit("", *_totals(found, len(self._scenes), failed))
-        status = Status.after(failed + self._empty_folders, len(self._scenes) + self._empty_folders)
+        if self._scenes > 1 and not self._outputs.as_json:
+            emit("", *_totals(found, self._scenes, failed))
+        status = Status.after(failed + empty_folders, self._scenes + empty_folders)
         return Status.UNEXPECTED_COUNT if unexpected and status is Status.DONE else status
 
     def _exports(self, objects: Sequence[str]) -> Iterator[Export]:
@@ -61,16 +76,8 @@ class Run:
 
 
 def search_all(finder: Finder, scenes: Sequence[NamedScene], search: Search) -> Generator[Result, None, None]:
-    """The results as they come, under a progress bar, with a line on stderr for each failure."""
-    with progress("Searching") as advance:
-        advance(0, len(scenes))
-        for done, result in enumerate(
-            finder.find_all(scenes, min_score=search.min_score, jobs=search.jobs), 1
-        ):
-            if result.error is not None:
-                complain(result.error)
-            yield result
-            advance(done, len(scenes))
+    results = finder.find_all(scenes, min_score=search.min_score, jobs=search.jobs)
+    return tracked("Searching", results, len(scenes))
 
 
 def describe(result: Result) -> list[str]:

@@ -6,7 +6,7 @@ from typer import Argument
 
 from findling.cli.backend import Backend
 from findling.cli.options import Catalog, Marking, Outputs, Scenes, Search
-from findling.cli.terminal import Status, progress
+from findling.cli.terminal import Status
 
 
 def find(
@@ -25,9 +25,8 @@ def find(
 
     examples = gather_examples([example], marking)
     run = Run(scenes, search, outputs, examples)
-    with progress("Learning"):
-        finder = backend.finder(examples)
-    return run.through(finder)
+    with backend.example_finder(examples) as finder:
+        return run.through(finder)
 
 
 def detect(catalog: Catalog, scenes: Scenes, search: Search, outputs: Outputs, backend: Backend) -> Status:
@@ -35,7 +34,5 @@ def detect(catalog: Catalog, scenes: Scenes, search: Search, outputs: Outputs, b
     from findling.cli.run import Run
 
     run = Run(scenes, search, outputs)
-    with backend.library() as library:
-        with progress("Loading"):
-            finder = library.finder(catalog)
+    with backend.catalog_finder(catalog) as finder:
         return run.through(finder)

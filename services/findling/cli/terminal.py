@@ -1,9 +1,12 @@
 """Results go to stdout; messages and progress go to stderr."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
 
@@ -69,3 +72,12 @@ def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
         console.show_cursor()  # Ctrl-C leaves no time to bring it back.
         task = bar.add_task(doing, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def tracked(doing: str, items: Iterable[Item], total: int) -> Generator[Item, None, None]:
+    """The items as they come, under a progress bar."""
+    with progress(doing) as advance:
+        advance(0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            advance(done, total)
