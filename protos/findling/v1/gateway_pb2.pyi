@@ -522,8 +522,11 @@ class AddViewsRequest(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     EXAMPLES_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name. Only the first request's is read."""
+    more: _builtins.bool
+    """Set on every request but the last, so that a caller that dies midway changes nothing."""
     @_builtins.property
     def examples(self) -> _containers.RepeatedCompositeFieldContainer[Global___Example]:
         """A few dozen at a time keep all cores busy."""
@@ -533,10 +536,11 @@ class AddViewsRequest(_message.Message):
         *,
         catalog: _builtins.str = ...,
         examples: _abc.Iterable[Global___Example] | None = ...,
+        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "examples", b"examples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "examples", b"examples", "more", b"more"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from findling.gateway.service import gateway_service
 from findling.library.backend.backend import Backend
+from findling.library.backend.limits import Limits
 from findling.library.store import Store
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.operators import Operator
@@ -42,8 +43,8 @@ def _serve(
     route: Route, listener: Listener, http_port: int | None, broker_url: str | None, stages: Sequence[Service]
 ) -> None:
     configure_logging(listener.token)
-    store, stop = Store.open(), stop_on_signals()
-    with closing(store.database), Backend(store, route, broker_url) as backend:
+    limits, store, stop = Limits.from_environment(), Store.open(), stop_on_signals()
+    with closing(store.database), closing(Backend(store, route, limits, broker_url)) as backend:
         threadpool_limits(1)  # Stages spread their own work, and a BLAS pool beside that only spins.
         if http_port is not None:
             serve_metrics(listener.host, http_port)

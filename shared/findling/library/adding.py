@@ -1,7 +1,7 @@
 """Taking examples into the store, before any catalog refers to them."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from findling.library.derived import Derived
 from findling.library.examples import Example, blaming
@@ -16,12 +16,15 @@ BATCH_BYTES = 1 << 26
 
 
 class Intake:
-    """One addition of examples. Each ends up in `entries` or in `failures`."""
+    """One addition of examples, which `holder` holds. Each ends up in `entries` or in `failures`."""
 
-    def __init__(self, examples: Sequence[Example], on_progress: Progress | None) -> None:
-        self._examples, self._on_progress = examples, on_progress
+    def __init__(self, derived: Derived, holder: str, context: Context) -> None:
+        self._derived, self._holder, self._context = derived, holder, context
         self._outcomes: dict[int, Entry | Failure] = {}
         self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._outcomes)
 
     @property
     def entries(self) -> list[Entry]:
@@ -31,22 +34,29 @@ class Intake:
     def failures(self) -> tuple[Failure, ...]:
         return tuple(outcome for _, outcome in sorted(self._outcomes.items()) if isinstance(outcome, Failure))
 
-    def run(self, derived: Derived, holder: str, context: Context) -> None:
-        """Enrol and store the examples, on all cores, and leave them held by `holder`."""
+    def take(self, examples: Sequence[Example], on_progress: Progress | None = None) -> None:
+        """Enrol and store some more examples, on all cores."""
+        first = len(self)
+
+        def settle(index: int, outcome: Entry | Failure) -> None:
+            with self._lock:
+                self._outcomes[first + index] = outcome
+                if on_progress:
+                    on_progress(len(self) - first, len(examples))
 
         def keep(item: tuple[int, Original]) -> None:
             index, original = item
             try:
-                with blaming(self._examples[index].label):
-                    derived.keep(original, context)
+                with blaming(examples[index].label):
+                    self._derived.keep(original, self._context)
             except InputError as error:
-                self._settle(index, Failure(self._examples[index].label, str(error)))
+                settle(index, Failure(examples[index].label, str(error)))
             else:
-                self._settle(index, original.entry)
+                settle(index, original.entry)
 
-        for batch in self._batches():
-            derived.admit(list(batch.values()), holder)
-            context.spread(keep, list(batch.items()))
+        for batch in _batches(examples, settle):
+            self._derived.admit(list(batch.values()), self._holder)
+            self._context.spread(keep, list(batch.items()))
 
     def report(self, before: Version | None) -> AddReport:
         """What the examples did to a catalog that held `before`."""
@@ -60,24 +70,21 @@ class Intake:
             known[entry.name] = entry
         return AddReport(tuple(added), tuple(replaced), tuple(unchanged), self.failures)
 
-    def _batches(self) -> Iterator[dict[int, Original]]:
-        batch, size = {}, 0
-        for index, example in enumerate(self._examples):
-            try:
-                with blaming(example.label):
-                    batch[index] = Original.read(example)
-            except InputError as error:
-                self._settle(index, Failure(example.label, str(error)))
-                continue
-            size += sum(map(len, batch[index].files.values()))
-            if len(batch) >= BATCH_SIZE or size >= BATCH_BYTES:
-                yield batch
-                batch, size = {}, 0
-        if batch:
-            yield batch
 
-    def _settle(self, index: int, outcome: Entry | Failure) -> None:
-        with self._lock:
-            self._outcomes[index] = outcome
-            if self._on_progress:
-                self._on_progress(len(self._outcomes), len(self._examples))
+def _batches(
+    examples: Sequence[Example], on_failure: Callable[[int, Failure], None]
+) -> Iterator[dict[int, Original]]:
+    batch, size = {}, 0
+    for index, example in enumerate(examples):
+        try:
+            with blaming(example.label):
+                batch[index] = Original.read(example)
+        except InputError as error:
+            on_failure(index, Failure(example.label, str(error)))
+            continue
+        size += sum(map(len, batch[index].files.values()))
+        if len(batch) >= BATCH_SIZE or size >= BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch

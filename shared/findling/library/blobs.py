@@ -1,19 +1,25 @@
-"""Immutable blobs, in a folder or on S3. Their keys are hashes, never names that users gave."""
+"""Immutable blobs, in a folder or on S3. Their keys are never names that users gave."""
 
 import mmap
+import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Self
 
-from obstore.exceptions import BaseError
+from obstore.exceptions import BaseError, GenericError
 from obstore.store import LocalStore, S3Store
 
-from findling.library.reports import StoreError
+from findling.library.places import Places
+from findling.library.reports import StoreDownError, StoreError
 from findling.pipeline.archive import DamagedError, pack_model, unpack_model
 from findling.shared.errors import InputError
 from findling.shared.model import Model
+
+UPLOADS = 8  # At once. S3 takes tens of milliseconds over each, however small.
 
 
 class Blobs:
@@ -22,21 +28,30 @@ class Blobs:
     def __init__(self, place: str | Path) -> None:
         self._name = str(place)
         self._folder = None if self._name.startswith("s3://") else Path(place).absolute()
-        if self._folder and "://" in self._name:
+        if "://" in self._name and (self._folder or "@" in self._name):  # Keys never go in the URL.
             raise InputError("the place for blobs must be a folder, or a URL such as s3://BUCKET/PREFIX")
         with self._explained():
-            self._store = (
+            self.objects = (
                 LocalStore(self._folder, mkdir=True) if self._folder else S3Store.from_url(self._name)
             )
 
+    @classmethod
+    def open(cls) -> Self:
+        """Those that the environment names. A worker needs them, and no database."""
+        return cls(Places.of(None).blobs)
+
     def put(self, key: str, data: bytes | Iterable[memoryview]) -> None:
         with self._explained():
-            self._store.put(key, data if isinstance(data, bytes) else iter(data), max_concurrency=2)
+            self.objects.put(key, data if isinstance(data, bytes) else iter(data), max_concurrency=2)
+
+    def put_all(self, blobs: Mapping[str, bytes]) -> None:
+        with ThreadPoolExecutor(1 if self._folder else UPLOADS) as pool:
+            list(pool.map(self.put, blobs, blobs.values()))
 
     def get(self, key: str) -> bytes | None:
         """The blob, if it is there."""
         with self._explained(), suppress(FileNotFoundError):
-            return bytes(self._store.get(key).bytes())
+            return bytes(self.objects.get(key).bytes())
         return None
 
     def put_model(self, key: str, model: Model) -> None:
@@ -53,7 +68,21 @@ class Blobs:
             # S3 takes many keys in one request. A folder would stop at the first that is gone already.
             for some in keys if self._folder else [keys]:
                 with suppress(FileNotFoundError):
-                    self._store.delete(some)
+                    self.objects.delete(some)
+
+    def children(self, prefix: str) -> list[str]:
+        """Each NAME for which there are blobs under PREFIX/NAME."""
+        with self._explained():
+            listing = self.objects.list_with_delimiter(prefix)
+        return [path.rpartition("/")[2] for path in listing["common_prefixes"]]
+
+    def delete_under(self, prefix: str) -> None:
+        with self._explained():
+            if self._folder:  # Deleting each blob would leave the folder.
+                shutil.rmtree(self._folder / prefix, ignore_errors=True)
+            else:
+                for page in self.objects.list(prefix, chunk_size=1000):
+                    self.objects.delete([blob["path"] for blob in page])
 
     def delete_unfinished(self, age: timedelta) -> None:
         """Delete what killed writers left in a folder, if it is older than `age`."""
@@ -65,7 +94,7 @@ class Blobs:
 
     def _download(self, key: str) -> bytearray:
         data = bytearray()
-        for chunk in self._store.get(key):
+        for chunk in self.objects.get(key):
             data += chunk
         return data
 
@@ -75,7 +104,8 @@ class Blobs:
             yield
         except (BaseError, OSError) as error:
             cause = str(error).partition("\n")[0]
-            raise StoreError(f"{self._name}: {cause}") from error
+            kind = StoreDownError if isinstance(error, GenericError) and not self._folder else StoreError
+            raise kind(f"{self._name}: {cause}") from error
 
 
 def _map_model(path: Path) -> Model:

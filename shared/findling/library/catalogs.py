@@ -31,6 +31,14 @@ class Catalogs:
         with self._database.transaction() as connection:
             return _existing(connection, name)
 
+    def head_key(self, name: str) -> str:
+        query = select(catalogs.c.head).where(catalogs.c.name == checked_name("a catalog", name))
+        with self._database.transaction() as connection:
+            key: str | None = connection.scalar(query)
+        if key is None:
+            raise no_catalog(name)
+        return key
+
     def head_or_none(self, name: str) -> Version | None:
         with self._database.transaction() as connection:
             return _head(connection, name)
@@ -41,6 +49,12 @@ class Catalogs:
             version = _existing(connection, name)
             hold(connection, holder, [version.key], lease)
             return version
+
+    def pin_unnamed(self, version: Version, holder: str, lease: timedelta) -> None:
+        """Keep a version that belongs to no catalog, until `holder` is released."""
+        with self._database.locked() as connection:
+            _write(connection, version)
+            hold(connection, holder, [version.key], lease)
 
     def pinned(self, key: str) -> Version:
         """The version with this key."""

@@ -1,6 +1,7 @@
 """What can be done to a store's catalogs, by a command on this machine or by a gateway."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from findling.library.adding import Intake
@@ -32,15 +33,25 @@ class Curator:
         self, catalog: str, examples: Examples, context: Context, on_progress: Progress | None = None
     ) -> AddReport:
         checked_name("a catalog", catalog)
-        intake = Intake(gather(examples), on_progress)
+        with self.intake(context) as intake:
+            intake.take(gather(examples), on_progress)
+            return self.commit(catalog, intake, context)
+
+    @contextmanager
+    def intake(self, context: Context) -> Iterator[Intake]:
+        """For examples that come a few at a time. Those that are not committed in the block are let go."""
         with self.store.holder() as holder:
-            intake.run(self.derived, holder, context)
-            if intake.failures and not intake.entries:
-                return intake.report(None)
-            before = self.catalogs.change(
-                catalog, lambda old: Version.of([*(old.entries.values() if old else ()), *intake.entries])
-            )
-        self._settle(catalog, context)
+            yield Intake(self.derived, holder, context)
+        self.store.sweep()
+
+    def commit(self, catalog: str, intake: Intake, context: Context) -> AddReport:
+        """Put all that was taken in into a catalog at once."""
+        if intake.failures and not intake.entries:
+            return intake.report(None)
+        before = self.catalogs.change(
+            catalog, lambda old: Version.of([*(old.entries.values() if old else ()), *intake.entries])
+        )
+        self._compile(catalog, context)
         return intake.report(before)
 
     def remove(self, catalog: str, object: str | None, context: Context) -> None:
@@ -55,31 +66,31 @@ class Curator:
             self.catalogs.drop(catalog)
         else:
             self.catalogs.change(catalog, without_object)
-        self._settle(catalog, context)
+        self._compile(catalog, context)
+        self.store.sweep()
 
     def load(self, catalog: str, context: Context) -> tuple[Version, Models]:
         """A catalog's version now, and its models. The store is written only if some are missing."""
-        version = _searchable(catalog, self.catalogs.head(catalog))
+        version = searchable(catalog, self.catalogs.head(catalog))
         if models := self.derived.stored_models(version):
             return version, models
         with self.store.holder() as holder:
-            version = _searchable(catalog, self.catalogs.pin(catalog, holder, LEASE))
+            version = searchable(catalog, self.catalogs.pin(catalog, holder, LEASE))
             models = self.derived.models(version, holder, context)
         self.store.sweep()
         return version, models
 
-    def _settle(self, catalog: str, context: Context) -> None:
-        """After a change, compile what it calls for and delete what it left unneeded."""
+    def _compile(self, catalog: str, context: Context) -> None:
+        """Make the models that a change calls for."""
         with self.store.holder() as holder:
             version = Version({})
             with suppress(NotFoundError):  # The catalog was removed, by this command or another.
                 version = self.catalogs.pin(catalog, holder, LEASE)
             if version.entries:
                 self.derived.models(version, holder, context)
-        self.store.sweep()
 
 
-def _searchable(catalog: str, version: Version) -> Version:
+def searchable(catalog: str, version: Version) -> Version:
     if not version.entries:
         raise InputError(f"the catalog {catalog!r} has no objects to look for")
     return version

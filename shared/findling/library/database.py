@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from findling.library.reports import StoreError
+from findling.library.reports import StoreDownError, StoreError
 from findling.library.schema import REVISION
 from findling.shared.errors import InputError
 
 LOCK_WAIT = 120  # Seconds that SQLite waits for another command's transaction.
+CONNECT_WAIT = 10
 
 # What takes the store's lock until the end of the transaction. The number is arbitrary.
 _LOCKS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7381504227)"}
@@ -27,9 +28,12 @@ class Database:
         if url.get_backend_name() == "sqlite":
             self._name, options = url.database, {"timeout": LOCK_WAIT}
         else:
-            self._name, options = url.set(query={}).render_as_string(hide_password=True), {}
+            self._name, options = (
+                url.set(query={}).render_as_string(hide_password=True),
+                {"connect_timeout": CONNECT_WAIT},
+            )
         try:
-            self._engine = create_engine(url, connect_args=options, pool_pre_ping=True)
+            self._engine = create_engine(url, connect_args=options, pool_pre_ping=True, pool_timeout=None)
         except (ImportError, ArgumentError) as error:
             raise StoreError(f"{self._name}: {error}; install findling[postgresql]") from error
         self._migrate()
@@ -41,7 +45,14 @@ class Database:
                 yield connection
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
-            raise StoreError(f"{self._name}: {cause}") from error
+            kind = StoreDownError if isinstance(error, OperationalError) else StoreError
+            raise kind(f"{self._name}: {cause}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction in which FOR UPDATE holds. SQLite cannot lock rows, so there it locks them all."""
+        with self.locked() if self._engine.name == "sqlite" else self.transaction() as connection:
+            yield connection
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:

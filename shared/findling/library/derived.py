@@ -30,14 +30,14 @@ class Derived:
         # Roles name the route without its versions: an upgrade supersedes blobs, and another route does not.
         self._route = fingerprint([(op.step.stage, op.name, op.settings) for op in recogniser.operators])
 
-    def model_key(self, version: Version, learner: Operator) -> str:
-        """The key of the blob that holds this model."""
-        return f"models/{fingerprint(version.key, _CUTTING, self.recogniser.model_key(learner))}"
+    def model_key(self, version: str, learner: Operator) -> str:
+        """The key of the blob that holds this model of the version with this key."""
+        return f"models/{fingerprint(version, _CUTTING, self.recogniser.model_key(learner))}"
 
     def stored_models(self, version: Version) -> Models | None:
         """The models, if all are there. This writes nothing, and needs no hold."""
         found = {
-            op.key: self._store.blobs.get_model(self.model_key(version, op))
+            op.key: self._store.blobs.get_model(self.model_key(version.key, op))
             for op in self.recogniser.learners
         }
         models = {key: model for key, model in found.items() if model}
@@ -60,7 +60,7 @@ class Derived:
                 self._store.blobs.put(_file_key(hash), data)
 
     def _model(self, version: Version, learner: Operator, holder: str, context: Context) -> Model:
-        key, blobs = self.model_key(version, learner), self._store.blobs
+        key, blobs = self.model_key(version.key, learner), self._store.blobs
         if model := blobs.get_model(key):
             return model
         role = f"model {self.recogniser.learners.index(learner)} of {self._route}"

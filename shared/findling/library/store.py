@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from platformdirs import user_data_path
 from sqlalchemy import URL, Connection, Table, bindparam, delete, insert, select, union, update
 
 from findling.library import schema
 from findling.library.blobs import Blobs
 from findling.library.database import Database
+from findling.library.places import Places
 from findling.library.reports import StoreError
 
 LEASE = timedelta(days=2)  # How long the holds of a command outlive it, if it is killed.
@@ -32,14 +32,9 @@ class Store:
     @classmethod
     def open(cls, folder: str | os.PathLike[str] | None = None) -> "Store":
         """The store that is wholly in `folder`, or else the one that the environment names."""
-        settings = os.environ if folder is None else {"FINDLING_STORE": os.fspath(folder)}
-        home = Path(
-            settings.get("FINDLING_STORE") or user_data_path("findling", appauthor=False)
-        ).expanduser()
-        url = settings.get("FINDLING_DATABASE") or URL.create(
-            "sqlite", database=str(_made(home) / "findling.db")
-        )
-        return cls(Database(url), Blobs(settings.get("FINDLING_BLOBS") or home / "blobs"))
+        places = Places.of(folder)
+        url = places.database or URL.create("sqlite", database=str(_made(places.home) / "findling.db"))
+        return cls(Database(url), Blobs(places.blobs))
 
     @contextmanager
     def holder(self) -> Iterator[str]:
@@ -52,7 +47,7 @@ class Store:
 
     def release(self, holder: str) -> None:
         with self.database.locked() as connection:
-            connection.execute(delete(schema.holds).where(schema.holds.c.holder == holder))
+            release(connection, holder)
 
     def reserve(self, holder: str, roles: Mapping[str, Mapping[str, str]]) -> None:
         """Make it safe to write blobs, given as {role: {subject: key}}, and to rely on those that exist."""
@@ -84,6 +79,10 @@ def hold(connection: Connection, holder: str, subjects: Iterable[str], lease: ti
     if rows:
         _delete_each(connection, schema.holds, rows)
         connection.execute(insert(schema.holds).values(expires=expires), rows)
+
+
+def release(connection: Connection, holder: str) -> None:
+    connection.execute(delete(schema.holds).where(schema.holds.c.holder == holder))
 
 
 def _register(connection: Connection, role: str, keys: Mapping[str, str]) -> None:

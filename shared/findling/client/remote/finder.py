@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from findling.client.finder import LOOK_AHEAD, Finder, NamedScene, ms_since, named
 from findling.client.remote.connection import Connection
 from findling.client.remote.jobs import RemoteJob
-from findling.client.remote.messages import pack_scene, unpack_result, with_scene
+from findling.client.remote.messages import batched, pack_scene, unpack_result, with_scene
 from findling.client.results import Result
 from findling.library.examples import blaming
 from findling.shared.context import Context, Query
@@ -91,7 +91,7 @@ class RemoteFinder(Finder):
         job = RemoteJob.create(self._gateway, search)
 
         def results() -> Iterator[Result]:
-            for _ in job.fill(pack_scene(scene, bgr) for scene in scenes):
+            for _ in job.fill(batched(pack_scene(scene, bgr) for scene in scenes)):
                 yield from job.ready()
             yield from job.rest()
 

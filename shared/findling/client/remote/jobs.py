@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from findling.client.remote.connection import Connection
-from findling.client.remote.messages import batched, unpack_job, unpack_result
+from findling.client.remote.messages import unpack_job, unpack_result
 from findling.client.results import Result
 from findling.library.reports import JobInfo
 from findling.v1 import gateway_pb2 as pb
@@ -28,9 +28,9 @@ class RemoteJob:
         request = pb.CreateJobRequest(request_id=request_id or uuid.uuid4().hex, search=search)
         return cls(gateway, gateway.patiently(lambda: gateway.stub.CreateJob(request)).job.id)
 
-    def fill(self, scenes: Iterable[pb.Scene]) -> Iterator[JobInfo]:
+    def fill(self, batches: Iterable[list[pb.Scene]]) -> Iterator[JobInfo]:
         """Send the scenes and seal the job, giving its state after each step."""
-        for number, batch in enumerate(batched(scenes)):
+        for number, batch in enumerate(batches):
             request = pb.AddScenesRequest(job=self.id, batch=number, scenes=batch)
             yield unpack_job(self._gateway.patiently(partial(self._stub.AddScenes, request)).job)
         yield unpack_job(

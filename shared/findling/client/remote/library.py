@@ -45,7 +45,7 @@ class RemoteLibrary(Library):
         self._snapshots: list[str] = []
 
     def add(self, catalog: str, examples: Examples, *, on_progress: Progress | None = None) -> AddReport:
-        first = pb.AddViewsRequest(catalog=_catalog(catalog))
+        last = pb.AddViewsRequest(catalog=_catalog(catalog))
         given = gather(examples)
         unread: list[Failure] = []
 
@@ -58,9 +58,9 @@ class RemoteLibrary(Library):
 
         def requests() -> Iterator[pb.AddViewsRequest]:
             for batch in batched(readable()):
-                yield pb.AddViewsRequest(catalog=catalog, examples=batch)
-            if not given:
-                yield first
+                yield pb.AddViewsRequest(catalog=catalog, examples=batch, more=True)
+            if len(unread) < len(given) or not given:  # Failures alone make no catalog.
+                yield last
 
         def call() -> AddReport:
             responses, report = self._stub.AddViews(requests()), AddReport()
@@ -118,7 +118,7 @@ class RemoteLibrary(Library):
         """
         search = pb.Search(catalog=_catalog(catalog), min_score=min_score)
         job = RemoteJob.create(self._gateway, search, request_id)
-        *_, sealed = job.fill(pack_scene(named(scene), bgr) for scene in scenes)
+        *_, sealed = job.fill(batched(pack_scene(named(scene), bgr) for scene in scenes))
         return sealed
 
     def jobs(self) -> list[JobInfo]:

@@ -1,7 +1,7 @@
-"""Catalogs, their versions and their blobs."""
+"""Catalogs, their versions, blobs and jobs."""
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, DateTime, Double, Integer, LargeBinary, Text, text
 
 revision = "0001"
 down_revision = None
@@ -36,4 +36,37 @@ def upgrade() -> None:
         Column("subject", Text, nullable=False, index=True),
         Column("role", Text, nullable=False),
         Column("superseded", Boolean, nullable=False),
+    )
+    op.create_table(
+        "jobs",
+        Column("id", Text, primary_key=True),
+        Column("request", Text, nullable=False, unique=True),
+        Column("search", Text, nullable=False),
+        Column("catalog", Text, nullable=False),
+        Column("template", LargeBinary, nullable=False),
+        Column("state", Text, nullable=False, index=True),
+        Column("round", Integer, nullable=False),
+        Column("batches", Integer, nullable=False),
+        Column("total", BigInteger, nullable=False),
+        Column("finished", BigInteger, nullable=False),
+        Column("failed", BigInteger, nullable=False),
+        Column("created", Double, nullable=False),
+        Column("touched", Double, nullable=False),
+    )
+    op.create_table(
+        "tasks",
+        Column("job", Text, primary_key=True),
+        Column("round", Integer, primary_key=True),
+        Column("ordinal", BigInteger, primary_key=True),
+        Column("name", Text, nullable=False),
+        Column("scene", Text),
+        Column("due", Double, index=True),
+        Column("lease", Double),
+        Column("attempts", Integer, nullable=False),
+        Column("last_chance", Integer),
+        Column("result", LargeBinary),
+    )
+    undone = text("due IS NOT NULL")
+    op.create_index(
+        "ix_tasks_undone", "tasks", ["job", "ordinal"], sqlite_where=undone, postgresql_where=undone
     )

@@ -1,0 +1,70 @@
+"""Requests as the library's values, and its values as responses."""
+
+from collections.abc import Iterable
+
+from findling.library.backend.searches import Outcome, Search, Upload
+from findling.library.examples import Example
+from findling.library.reports import AddReport, BackendStatus, JobInfo, ViewName
+from findling.shared.context import Query
+from findling.v1 import gateway_pb2 as pb
+
+
+def unpack_examples(messages: Iterable[pb.Example]) -> list[Example]:
+    """Their pictures are bytes, which nothing takes for a path."""
+    return [
+        Example(
+            one.picture,
+            one.object,
+            one.view or None,
+            mask=one.mask if one.HasField("mask") else None,
+            box=tuple(one.box) or None,
+            origin=one.label,
+        )
+        for one in messages
+    ]
+
+
+def unpack_search(message: pb.Search) -> Search:
+    query = Query(message.min_score if message.HasField("min_score") else None)
+    return Search(message.catalog, message.snapshot, query)
+
+
+def unpack_scene(message: pb.Scene) -> Upload:
+    return Upload(message.name, message.file, message.unreadable)
+
+
+def pack_outcome(outcome: Outcome) -> pb.SceneResult:
+    name, result, route = outcome
+    if result.HasField("failure"):
+        return pb.SceneResult(name=name, failure=result.failure, worked_ms=result.worked_ms, route=route)
+    return pb.SceneResult(
+        name=name,
+        size=result.scene_size,
+        detections=result.detections,
+        worked_ms=result.worked_ms,
+        route=route,
+    )
+
+
+def pack_report(report: AddReport) -> pb.AddReport:
+    return pb.AddReport(
+        added=map(_pack_name, report.added),
+        replaced=map(_pack_name, report.replaced),
+        unchanged=map(_pack_name, report.unchanged),
+        failed=[pb.RejectedExample(**failure._asdict()) for failure in report.failed],
+    )
+
+
+def pack_job(job: JobInfo) -> pb.Job:
+    fields = job._asdict()
+    fields["state"] = f"JOB_STATE_{job.state.upper()}"
+    return pb.Job(**fields)
+
+
+def pack_status(status: BackendStatus) -> pb.GetStatusResponse:
+    stages = [pb.StageStatus(**stage._asdict()) for stage in status.stages]
+    return pb.GetStatusResponse(stages=stages, backlog=status.backlog, broker=status.broker)
+
+
+def _pack_name(name: ViewName) -> pb.ViewName:
+    return pb.ViewName(**name._asdict())

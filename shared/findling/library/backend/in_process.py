@@ -1,0 +1,131 @@
+"""The executor of a gateway with no broker."""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import lru_cache
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from findling.library.blobs import Blobs
+from findling.library.reports import StageStatus
+from findling.pipeline.errors import UnavailableError
+from findling.pipeline.model_cache import ModelCache
+from findling.pipeline.queue.dispatcher import Answer, DeadLetter
+from findling.pipeline.queue.tasks import failed, step_of
+from findling.pipeline.recogniser import Recogniser
+from findling.pipeline.routes import Step
+from findling.pipeline.rpc.arrays import pack_size
+from findling.pipeline.rpc.products import pack_detections, unpack_query
+from findling.pipeline.telemetry import log_fields
+from findling.shared.context import CORES, Context
+from findling.shared.errors import FindlingError, NotFoundError
+from findling.shared.model import Model
+from findling.shared.pictures import read_scene
+from findling.v1 import queue_pb2 as pb
+
+log = logging.getLogger(__name__)
+
+
+class _Identity(NamedTuple):
+    """A step, apart from its model."""
+
+    stage: str
+    implementation: str
+    version: str
+    settings: str
+
+
+class InProcess:
+    window = 4 * CORES
+    lease = 30.0  # Short, since the tasks in hand die with the process.
+
+    def __init__(self, recogniser: Recogniser, blobs: Blobs) -> None:
+        self.inbox: SimpleQueue[Answer | DeadLetter] = SimpleQueue()
+        self._recogniser, self._blobs, self._models = recogniser, blobs, ModelCache()
+        self._recogniser_for = lru_cache(maxsize=8)(self._load)
+        self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")
+        self._turns = threading.Semaphore(2 * CORES)  # More at once would only cost memory.
+
+    def send(self, tasks: Sequence[pb.Task]) -> None:
+        for task in tasks:
+            self._bulk.submit(self._work, task)
+
+    def answer(self, template: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
+        with self._turns:
+            return self._result(template, scene, context)
+
+    def stages(self) -> list[StageStatus]:
+        return [StageStatus(op.step.stage, op.name, 1, 0, 0) for op in self._recogniser.sequence]
+
+    def tidy(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self._bulk.shutdown()
+
+    def _work(self, task: pb.Task) -> None:
+        with log_fields(job=task.ticket.job, ordinal=task.ticket.ordinal):
+            try:
+                if (scene := self._blobs.get(task.scene_blob)) is None:
+                    result = failed(task, NotFoundError("the store has lost the scene"))
+                else:
+                    result = self._result(task, scene, Context(threads=1))
+            except FindlingError as error:
+                log.warning("%s; the scene will be sent again", error)
+            else:
+                self.inbox.put(Answer(result, ack=lambda: None))
+
+    def _result(self, task: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
+        try:
+            return self._detect(task, scene, replace(context, query=unpack_query(task.query)))
+        except UnavailableError:
+            raise
+        except Exception as error:
+            if not isinstance(error, FindlingError):
+                log.exception("a stage raised an exception")
+            return failed(task, error)
+
+    def _detect(self, task: pb.Task, file: bytes, context: Context) -> pb.TaskResult:
+        start = time.perf_counter()
+        recogniser = self._recogniser_for(tuple(map(_identity, task.steps)))
+        steps = zip(recogniser.sequence, task.steps, strict=True)
+        models = {operator.key: self._model(step.model_blob) for operator, step in steps if operator.learns}
+        scene = read_scene(file)
+        detections = pack_detections(recogniser.detect(scene, models, context))
+        worked_ms = 1000 * (time.perf_counter() - start)
+        return pb.TaskResult(
+            ticket=task.ticket, scene_size=pack_size(scene.size), detections=detections, worked_ms=worked_ms
+        )
+
+    def _model(self, key: str) -> Model:
+        if model := self._models.get(key) or self._blobs.get_model(key):
+            return self._models.put(key, model)
+        raise NotFoundError(f"the store has lost {key}")
+
+    def _load(self, steps: tuple[_Identity, ...]) -> Recogniser:
+        """A job keeps the route that it began with, though the gateway may now have another."""
+        own = {_identity(step_of(op)): op.step for op in self._recogniser.sequence}
+        if tuple(own) == steps:
+            return self._recogniser
+        route = [own.get(s) or Step(s.stage, s.implementation, json.loads(s.settings)) for s in steps]
+        # A route must also say how views are enrolled, though tasks neither carry that nor do it.
+        stages = {step.stage for step in steps}
+        route += [
+            op.step for op in self._recogniser.operators if not op.learns and op.step.stage not in stages
+        ]
+        recogniser = Recogniser(tuple(route))
+        for operator, (stage, name, version, _) in zip(recogniser.sequence, steps, strict=True):
+            if operator.implementation.version != version:
+                raise FindlingError(
+                    f"the job began with version {version} of {stage} {name!r}, which is gone"
+                )
+        return recogniser
+
+
+def _identity(step: pb.Step) -> _Identity:
+    return _Identity(step.stage, step.implementation, step.version, step.settings)

@@ -1,0 +1,248 @@
+"""The life of a job in SQL: opened, filled in numbered batches, sealed, ended, and at last deleted.
+
+Whoever changes a job's counters or its tasks' results locks the job's row first.
+"""
+
+import logging
+import secrets
+import time
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
+
+from findling.library.backend import metrics
+from findling.library.backend.limits import Limits
+from findling.library.backend.searches import Outcome, Search, Upload, route_of
+from findling.library.reports import ACTIVE, JobInfo, JobState
+from findling.library.schema import jobs, tasks
+from findling.library.store import Store, hold, release
+from findling.library.versions import checked_name
+from findling.pipeline.errors import BusyError, ConflictError
+from findling.pipeline.operators import fingerprint
+from findling.pipeline.telemetry import log_fields
+from findling.shared.errors import InputError, NotFoundError
+from findling.v1 import queue_pb2 as pb
+
+BLOBS = "jobs"  # A job's scenes and products lie under BLOBS/ID.
+LARGEST_BATCH = 1000
+PAGE = 100
+
+log = logging.getLogger(__name__)
+
+
+class Page(NamedTuple):
+    outcomes: list[Outcome]
+    next: int
+    job: JobInfo
+
+
+class Jobs:
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self._database, self._blobs, self._limits = store.database, store.blobs, limits
+
+    def opened_by(self, request_id: str, search: Search) -> JobInfo | None:
+        with self._database.transaction() as connection:
+            return _opened_by(connection, request_id, search)
+
+    def create(self, request_id: str, search: Search, version: str, template: pb.Task) -> JobInfo:
+        """Open a job, unless this request has. The job takes over holding `version` from the caller."""
+        now = time.time()
+        id = f"{int(now * 1000):011x}{secrets.token_hex(4)}"
+        names = {"id": id, "request": request_id, "search": _digest(search), "catalog": search.catalog}
+        counters = dict.fromkeys(("round", "batches", "total", "finished", "failed"), 0)
+        with self._database.locked() as connection:
+            if earlier := _opened_by(connection, request_id, search):
+                return earlier
+            hold(connection, id, [version], lease=None)
+            connection.execute(
+                insert(jobs).values(
+                    **names,
+                    **counters,
+                    template=template.SerializeToString(),
+                    state="open",
+                    created=now,
+                    touched=now,
+                )
+            )
+            with log_fields(job=id):
+                log.info("the job is open")
+            return _info(_row(connection, id))
+
+    def add(self, id: str, batch: int, scenes: Sequence[Upload]) -> JobInfo:
+        """Store a job's next batch. One that it has is ignored, so that sending it again is safe."""
+        _check_batch(scenes)
+        with self._database.writing() as connection:
+            job = amend(connection, _row(connection, id, lock=True))  # A client that waits is still there.
+            undone = _undone(connection)
+        if not _wants(job, batch):
+            return _info(job)
+        if undone and undone + len(scenes) > self._limits.backlog:
+            metrics.REFUSALS.inc()
+            raise BusyError(f"the backlog is full, with {undone} scenes: try again soon")
+        rows = [_task_row(id, scene) for scene in scenes]
+        self._blobs.put_all(
+            {row["scene"]: s.file for row, s in zip(rows, scenes, strict=True) if row["scene"]}
+        )
+        with self._database.writing() as connection:
+            job = _row(connection, id, lock=True)
+            return _info(_append(connection, job, rows) if _wants(job, batch) else job)
+
+    def seal(self, id: str) -> JobInfo:
+        with self._database.writing() as connection:
+            job = _row(connection, id, lock=True)
+            return _info(
+                advance(connection, amend(connection, job, state="running")) if job.state == "open" else job
+            )
+
+    def cancel(self, id: str) -> JobInfo:
+        with self._database.writing() as connection:
+            job = _row(connection, id, lock=True)
+            return _info(_end(connection, job, "cancelled") if job.state in ACTIVE else job)
+
+    def delete(self, id: str) -> None:
+        with self._database.writing() as connection:
+            _delete(connection, _row(connection, id, lock=True))
+
+    def get(self, id: str) -> JobInfo:
+        with self._database.transaction() as connection:
+            return _info(_row(connection, id))
+
+    def newest(self, before: str = "") -> list[JobInfo]:
+        """A page of jobs: the first, or that which follows the job with the id `before`."""
+        query = select(jobs).order_by(jobs.c.id.desc()).limit(PAGE)
+        if before:
+            query = query.where(jobs.c.id < checked_name("a page", before))
+        with self._database.transaction() as connection:
+            return list(map(_info, connection.execute(query)))
+
+    def results(self, id: str, start: int) -> Page:
+        """Some results from the ordinal `start`, up to the first that is still to come."""
+        with self._database.transaction() as connection:
+            job = _row(connection, id)  # First, so that a job that has ended has no results beyond these.
+            wanted = tasks.c.job == id, tasks.c.round == job.round, tasks.c.ordinal >= min(start, job.total)
+            query = select(tasks.c.ordinal, tasks.c.name, tasks.c.result).where(*wanted)
+            rows = connection.execute(query.order_by(tasks.c.ordinal).limit(PAGE)).all()
+        done = list(takewhile(lambda row: row.result is not None, rows))
+        route = route_of(pb.Task.FromString(job.template))
+        outcomes = [Outcome(row.name, pb.TaskResult.FromString(row.result), route) for row in done]
+        return Page(outcomes, done[-1].ordinal + 1 if done else start, _info(job))
+
+    def undone(self) -> int:
+        with self._database.transaction() as connection:
+            return _undone(connection)
+
+    def tidy(self) -> None:
+        """End abandoned jobs, delete old ones, and delete the blobs of all that have ended."""
+        now = time.time()
+        abandoned = jobs.c.state == "open", jobs.c.touched < now - self._limits.abandon_after
+        old = jobs.c.state.not_in(ACTIVE), jobs.c.touched < now - self._limits.keep_jobs
+        unlocked = select(jobs).with_for_update(skip_locked=True)
+        # Listed first: a job's row is older than its blobs, so none of a new job's can seem stray.
+        with_blobs = set(self._blobs.children(BLOBS))
+        with self._database.writing() as connection:
+            for job in connection.execute(unlocked.where(*abandoned)).all():
+                _end(connection, job, "expired")
+            for job in connection.execute(unlocked.where(*old)).all():
+                _delete(connection, job)
+            active = set(connection.scalars(select(jobs.c.id).where(jobs.c.state.in_(ACTIVE))))
+        for id in with_blobs - active:
+            self._blobs.delete_under(f"{BLOBS}/{id}")
+
+
+def amend(connection: Connection, job: Row[Any], **values: object) -> Row[Any]:
+    """Change a job that is locked, and give its new row."""
+    change = update(jobs).where(jobs.c.id == job.id).values(touched=time.time(), **values)
+    return connection.execute(change.returning(jobs)).one()
+
+
+def advance(connection: Connection, job: Row[Any]) -> Row[Any]:
+    """Move a locked job on if its round is complete. A search has one round, so it then ends."""
+    return _end(connection, job, "done") if job.state == "running" and job.finished == job.total else job
+
+
+def _end(connection: Connection, job: Row[Any], state: JobState) -> Row[Any]:
+    """With no undone rows left, nothing more is sent and late results find no place."""
+    connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.due.is_not(None)))
+    release(connection, job.id)
+    with log_fields(job=job.id):
+        log.info(
+            "the job is %s: %d of %d scenes finished, %d failed", state, job.finished, job.total, job.failed
+        )
+    return amend(connection, job, state=state)
+
+
+def _delete(connection: Connection, job: Row[Any]) -> None:
+    connection.execute(delete(tasks).where(tasks.c.job == job.id))
+    connection.execute(delete(jobs).where(jobs.c.id == job.id))
+    release(connection, job.id)
+
+
+def _check_batch(scenes: Sequence[Upload]) -> None:
+    if not 0 < len(scenes) <= LARGEST_BATCH:
+        raise InputError(f"a batch must have 1 to {LARGEST_BATCH} scenes, not {len(scenes)}")
+    if any("\0" in scene.name for scene in scenes):
+        raise InputError("a scene's name must have no NUL")
+
+
+def _wants(job: Row[Any], batch: int) -> bool:
+    if batch < job.batches:
+        return False
+    if job.state != "open":
+        raise ConflictError(f"the job {job.id} is {job.state}, and takes no more scenes")
+    if batch > job.batches:
+        raise InputError(f"the next batch of the job {job.id} is number {job.batches}, not {batch}")
+    return True
+
+
+def _task_row(job: str, scene: Upload) -> dict[str, Any]:
+    if refusal := scene.refusal:
+        return {"name": scene.name, "scene": None, "due": None, "result": refusal.SerializeToString()}
+    return {"name": scene.name, "scene": f"{BLOBS}/{job}/{uuid.uuid4().hex}", "due": 0, "result": None}
+
+
+def _append(connection: Connection, job: Row[Any], rows: Sequence[dict[str, Any]]) -> Row[Any]:
+    numbered = [row | {"ordinal": ordinal} for ordinal, row in enumerate(rows, job.total)]
+    connection.execute(insert(tasks).values(job=job.id, round=job.round, attempts=0), numbered)
+    refused = sum(row["result"] is not None for row in rows)
+    counts = {
+        "total": job.total + len(rows),
+        "finished": job.finished + refused,
+        "failed": job.failed + refused,
+    }
+    return amend(connection, job, batches=job.batches + 1, **counts)
+
+
+def _row(connection: Connection, id: str, *, lock: bool = False) -> Row[Any]:
+    query = select(jobs).where(jobs.c.id == checked_name("a job", id))
+    if job := connection.execute(query.with_for_update() if lock else query).first():
+        return job
+    raise NotFoundError(f"there is no job {id!r}")
+
+
+def _opened_by(connection: Connection, request_id: str, search: Search) -> JobInfo | None:
+    job = connection.execute(
+        select(jobs).where(jobs.c.request == checked_name("a request", request_id))
+    ).first()
+    if job and job.search != _digest(search):
+        raise InputError(f"the request id {request_id!r} has opened the job {job.id}, with another search")
+    return _info(job) if job else None
+
+
+def _digest(search: Search) -> str:
+    return fingerprint(search.catalog, search.snapshot, search.query.min_score)
+
+
+def _undone(connection: Connection) -> int:
+    return int(
+        connection.scalar(select(func.sum(jobs.c.total - jobs.c.finished)).where(jobs.c.state.in_(ACTIVE)))
+        or 0
+    )
+
+
+def _info(job: Row[Any]) -> JobInfo:
+    created = datetime.fromtimestamp(job.created, UTC)
+    return JobInfo(job.id, job.catalog, job.state, job.total, job.finished, job.failed, created, job.batches)
