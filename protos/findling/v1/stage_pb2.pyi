@@ -42,11 +42,16 @@ class Description(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     READS_FIELD_NUMBER: _builtins.int
     LEARNS_FROM_FIELD_NUMBER: _builtins.int
+    ENROLS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A short name, such as "slic"."""
     version: _builtins.str
     """Changes whenever results would, be it through code, weights or settings.
     Callers keep derived data under the name and the version.
+    """
+    enrols: _builtins.bool
+    """Whether views must go through this encoder's `Enrol`. If not, a caller may render variants of a
+    view itself, and `Encode` them.
     """
     @_builtins.property
     def reads(self) -> _containers.RepeatedScalarFieldContainer[_products_pb2.Product.ValueType]:
@@ -63,10 +68,11 @@ class Description(_message.Message):
         version: _builtins.str = ...,
         reads: _abc.Iterable[_products_pb2.Product.ValueType] | None = ...,
         learns_from: _abc.Iterable[_products_pb2.Product.ValueType] | None = ...,
+        enrols: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["learns_from", b"learns_from", "name", b"name", "reads", b"reads", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["enrols", b"enrols", "learns_from", b"learns_from", "name", b"name", "reads", b"reads", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

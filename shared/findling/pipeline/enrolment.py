@@ -1,7 +1,8 @@
 """Enrolment: a view goes through encoding as it may appear in a scene.
 
 Jets tolerate little tilt, need a few pixels each, and see the backdrop near an object's rim. It is
-cheaper to allow for all that once, here, than in every scene.
+cheaper to allow for all that once, here, than in every scene. An encoder that needs other variants is an
+`Enroller`, and makes them itself.
 """
 
 import math
@@ -16,6 +17,7 @@ from findling.shared.arrays import Bools, Floats
 from findling.shared.context import Context
 from findling.shared.geometry import Box, project, rotation, scaling, translation, warp
 from findling.shared.products import Features, Scene
+from findling.shared.stages import Enroller
 from findling.shared.views import EnrolledView, View
 
 VERSION = "1"
@@ -48,7 +50,9 @@ VARIANTS = (
 
 def enrol(view: View, encoder: Operator | None, segmenter: Operator | None, context: Context) -> EnrolledView:
     features = regions = None
-    if encoder:
+    if encoder and isinstance(encoder.implementation, Enroller):
+        features = encoder.implementation.enrol(view, context)
+    elif encoder:
         parts = context.spread(lambda variant: _encode(view, variant, encoder, context), VARIANTS)
         features = _merged(parts)
     if segmenter:

@@ -6,12 +6,12 @@ entry point group `findling.STAGE`, and calls `context.checkpoint()` now and the
 """
 
 from collections.abc import Sequence
-from typing import Literal, Protocol, TypeAlias, TypeVar
+from typing import Literal, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.products import Detections, Features, Hypotheses, Regions, Scene
-from findling.shared.views import EnrolledView
+from findling.shared.views import EnrolledView, View
 
 Product: TypeAlias = Literal["scene", "features", "regions", "hypotheses", "detections"]
 Source = TypeVar("Source", Features, Scene, contravariant=True)
@@ -41,6 +41,14 @@ class Learner(Implementation, Protocol):
 class Encoder(Implementation, Protocol):
     def encode(self, scene: Scene, context: Context) -> Features:
         """The scene's points of interest. They never depend on a catalog."""
+
+
+@runtime_checkable
+class Enroller(Protocol):
+    """An encoder that chooses the variants of a view itself, in place of the default's tilts."""
+
+    def enrol(self, view: View, context: Context) -> Features:
+        """The view's points, in its own pixels."""
 
 
 class Segmenter(Implementation, Protocol):

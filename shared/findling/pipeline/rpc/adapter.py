@@ -19,6 +19,7 @@ from findling.pipeline.telemetry import measured
 from findling.shared.context import Context, Query
 from findling.shared.errors import InputError
 from findling.shared.model import Model
+from findling.shared.stages import Enroller
 from findling.shared.views import EnrolledView
 from findling.v1 import stage_pb2
 
@@ -63,6 +64,7 @@ class _Adapter:
             version=self._version,
             reads=map(pack_kind, self._operator.reads),
             learns_from=map(pack_kind, self._operator.learns_from),
+            enrols=isinstance(self._operator.implementation, Enroller),
         )
         return {"description": description}
 

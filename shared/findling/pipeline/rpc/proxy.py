@@ -12,13 +12,14 @@ from findling.pipeline.errors import ModelMissingError
 from findling.pipeline.routes import STAGES
 from findling.pipeline.rpc.channel import connect
 from findling.pipeline.rpc.methods import methods_of
-from findling.pipeline.rpc.models import pack_enrolled, pack_model, unpack_model
+from findling.pipeline.rpc.models import pack_enrolled, pack_model, unpack_enrolled, unpack_model
 from findling.pipeline.rpc.products import pack_fields, pack_query, unpack_field, unpack_kind
 from findling.pipeline.rpc.status import translated
 from findling.shared.context import Context
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.model import Model
-from findling.shared.views import EnrolledView
+from findling.shared.products import Features
+from findling.shared.views import EnrolledView, View
 
 DESCRIBE_TIMEOUT = 10.0  # Seconds.
 WORK_TIMEOUT = 600.0
@@ -44,6 +45,8 @@ class Proxy:
         self.version: str = description.version
         self.reads = tuple(map(unpack_kind, description.reads))
         self.learns_from = tuple(map(unpack_kind, description.learns_from))
+        if description.enrols:
+            self.enrol = self._enrol
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         unwanted: dict[str, Any] = {
@@ -54,6 +57,12 @@ class Proxy:
         model = unpack_model(response.model)
         self._hashes[model] = response.model_hash
         return model
+
+    def _enrol(self, view: View, context: Context) -> Features:
+        response = self._call("Enrol", {"views": [pack_enrolled(EnrolledView(view))]}, context)
+        if len(response.views) != 1 or (features := unpack_enrolled(response.views[0]).features) is None:
+            raise FindlingError(f"{self._server} gave a wrong reply: it lacks the view's features")
+        return features
 
     def _run(self, *arguments: Any) -> Any:
         """The stage's main method: the products that it reads, its model if it learns, and the context."""
