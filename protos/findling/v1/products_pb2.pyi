@@ -461,6 +461,7 @@ class Hypothesis(_message.Message):
     VIEW_FIELD_NUMBER: _builtins.int
     TRANSFORM_FIELD_NUMBER: _builtins.int
     ENGINE_FIELD_NUMBER: _builtins.int
+    MASK_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name."""
     score: _builtins.float
@@ -477,6 +478,10 @@ class Hypothesis(_message.Message):
     def transform(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """A 3x3 matrix, row by row, that takes (x, y, 1) of that view's cut picture into the scene."""
 
+    @_builtins.property
+    def mask(self) -> Global___Mask:
+        """The pixels that it claims, if the engine knows them."""
+
     def __init__(
         self,
         *,
@@ -486,10 +491,11 @@ class Hypothesis(_message.Message):
         view: _builtins.str | None = ...,
         transform: _abc.Iterable[_builtins.float] | None = ...,
         engine: Global___Engine.ValueType = ...,
+        mask: Global___Mask | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "view", b"view"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "mask", b"mask", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "engine", b"engine", "object", b"object", "score", b"score", "transform", b"transform", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "engine", b"engine", "mask", b"mask", "object", b"object", "score", b"score", "transform", b"transform", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__view: _TypeAlias = _typing.Literal["view"]  # noqa: Y015
     _WhichOneofArgType__view: _TypeAlias = _typing.Literal["_view", b"_view"]  # noqa: Y015

@@ -137,6 +137,8 @@ class Hypothesis:
     """3x3, from that view's `pixels` into the scene."""
     engine: Literal["matching", "grouping"] = "matching"
     """The stage that made it. The two see different things, so their agreement is evidence."""
+    mask: "Mask | None" = None
+    """The pixels that it claims, if the engine knows them."""
 
     def __post_init__(self) -> None:
         if (self.view is None) != (self.transform is None):

@@ -90,6 +90,7 @@ def pack_hypotheses(hypotheses: Hypotheses) -> list[pb.Hypothesis]:
             view=one.view,
             transform=None if one.transform is None else pack_transform(one.transform),
             engine=pb.ENGINE_GROUPING if one.engine == "grouping" else pb.ENGINE_MATCHING,
+            mask=None if one.mask is None else pack_mask(one.mask),
         )
         for one in hypotheses
     ]
@@ -104,6 +105,7 @@ def unpack_hypotheses(messages: Iterable[pb.Hypothesis]) -> Hypotheses:
             view=one.view if one.HasField("view") else None,
             transform=unpack_transform(one.transform, "a hypothesis's transform") if one.transform else None,
             engine="grouping" if one.engine == pb.ENGINE_GROUPING else "matching",
+            mask=unpack_mask(one.mask) if one.HasField("mask") else None,
         )
         for one in messages
     )

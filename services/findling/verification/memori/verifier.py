@@ -1,0 +1,102 @@
+"""The verifier of the preset `memori`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from findling.shared.arrays import Array
+from findling.shared.context import Context
+from findling.shared.errors import InputError
+from findling.shared.figure import disc_frame
+from findling.shared.geometry import Box, project, scale_and_angle, translation
+from findling.shared.memori import parameters
+from findling.shared.memori.elongation import view_sizes
+from findling.shared.memori.filters import Filters
+from findling.shared.memori.log_polar import align, log_polar
+from findling.shared.model import Model
+from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Mask, Scene
+from findling.shared.stages import Product
+from findling.shared.views import EnrolledView
+
+
+@dataclass(frozen=True)
+class MemoriVerifier:
+    """The settings are explained in `Parameters`. Each overrules what is calibrated or shipped."""
+
+    reads: ClassVar[tuple[Product, ...]] = ("scene", "hypotheses")
+    learns_from: ClassVar[tuple[Product, ...]] = ()
+
+    alpha_1: float | None = None
+    alpha_2: float | None = None
+    tau: float | None = None
+
+    def __post_init__(self) -> None:
+        parameters.check(asdict(self))
+
+    @property
+    def version(self) -> str:
+        return f"1-{parameters.shipped_version()}"
+
+    def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
+        bare = [enrolled.view for enrolled in views]
+        columns = ("key", "object", "name", "placement", "size")
+        table = {f"{column}s": np.array([getattr(view, column) for view in bare]) for column in columns}
+        table["frames"] = np.array([disc_frame(view.mask) for view in bare])
+        table["log_polars"] = np.array(context.spread(lambda view: log_polar(view.pixels, view.mask), bare))
+        return Model(table | view_sizes(bare))
+
+    def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
+        arrays, detections = model.arrays, []
+        filters = Filters(parameters.Parameters.of(arrays, asdict(self)))
+        for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
+            context.checkpoint()
+            if hypothesis.score < (context.query.min_score or 0):
+                break
+            mask, row = _solution(hypothesis, scene, model.opened(_rows))
+            if filters.keep(mask, arrays["areas"][row], arrays["axes"][row]):
+                detections.append(_detection(scene, mask, hypothesis.score, row, arrays))
+        return tuple(detections)
+
+
+def _rows(arrays: Mapping[str, Array]) -> dict[tuple[str, str | None], int]:
+    views = zip(arrays["objects"].tolist(), arrays["keys"].tolist(), strict=True)
+    return {view: row for row, view in enumerate(views)}
+
+
+def _solution(
+    hypothesis: Hypothesis, scene: Scene, rows: Mapping[tuple[str, str | None], int]
+) -> tuple[Mask, int]:
+    """A hypothesis's pixels, and the row of its view."""
+    if hypothesis.mask is None or hypothesis.view is None:
+        raise InputError(
+            'verification "memori" needs hypotheses with a view and a mask, as its grouping makes'
+        )
+    if tuple(hypothesis.mask.scene_size) != scene.size:
+        raise InputError("a hypothesis's mask must be of its scene's size")
+    if (hypothesis.object, hypothesis.view) not in rows:
+        raise InputError(f"a hypothesis names a view of {hypothesis.object!r} that the model lacks")
+    return hypothesis.mask, rows[hypothesis.object, hypothesis.view]
+
+
+def _detection(scene: Scene, mask: Mask, score: float, row: int, arrays: Mapping[str, Array]) -> Detection:
+    height, width = mask.patch.shape
+    pixels = scene.pixels[mask.top : mask.top + height, mask.left : mask.left + width]
+    from_disc = align(pixels, mask.patch, arrays["log_polars"][row])
+    pose = translation(mask.left, mask.top) @ from_disc @ np.linalg.inv(arrays["frames"][row])
+    transform = pose @ arrays["placements"][row]
+    scale, angle = scale_and_angle(transform, np.zeros(2))
+    x, y = project(pose, arrays["sizes"][row][None] / 2)[0].tolist()
+    return Detection(
+        object=str(arrays["objects"][row]),
+        view=str(arrays["names"][row]),
+        score=score,
+        box=Box(float(mask.left), float(mask.top), float(width), float(height)),
+        center=(x, y),
+        scale=float(scale),
+        angle=float(angle),
+        visible=min(1.0, float(np.count_nonzero(mask.patch) / (scale**2 * arrays["areas"][row]))),
+        transform=transform,
+        mask=mask,
+    )

@@ -1,0 +1,37 @@
+"""The three filters of post-processing (MEMORI II-B)."""
+
+import math
+
+import numpy as np
+
+from findling.shared.arrays import Floats
+from findling.shared.memori.elongation import axes
+from findling.shared.memori.parameters import Parameters
+from findling.shared.products import Mask
+
+
+class Filters:
+    """Takes the solutions of one scene, the one with the lowest D first."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._p = parameters
+        self._kept: list[Mask] = []
+
+    def keep(self, mask: Mask, view_area: float, view_axes: Floats) -> bool:
+        """Whether a solution passes all three, given the area and the axes of its view O_r."""
+        if any(_overlap(mask, other) for other in self._kept):
+            return False
+        alpha = math.sqrt(np.count_nonzero(mask.patch) / view_area)
+        if not (alpha and self._p.alpha_1 <= alpha <= self._p.alpha_2):
+            return False
+        if np.abs(axes(mask.patch) - alpha * view_axes).max() > self._p.tau / 100 * alpha * view_axes[1]:
+            return False
+        self._kept.append(mask)
+        return True
+
+
+def _overlap(a: Mask, b: Mask) -> bool:
+    left, top = max(a.left, b.left), max(a.top, b.top)
+    first, second = (mask.patch[top - mask.top :, left - mask.left :] for mask in (a, b))
+    rows, columns = map(min, first.shape, second.shape)
+    return bool((first[:rows, :columns] & second[:rows, :columns]).any())
