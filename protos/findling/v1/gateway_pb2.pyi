@@ -8,13 +8,14 @@ Pictures travel inline. No request makes a server open a path or a URL, or choos
 Calls fail with canonical codes:
   INVALID_ARGUMENT    the request cannot be used, and sending it again will not help
   NOT_FOUND           there is no such catalog, object, snapshot or job
-  ABORTED             the job takes no more scenes
+  ABORTED             the job takes no more scenes, or is not done
   UNAUTHENTICATED     the metadata lacks "authorization: Bearer TOKEN"
   RESOURCE_EXHAUSTED  there is no room just now: wait, and send the same request again
   UNAVAILABLE         the gateway, or something that it needs, is down: likewise
 """
 
 from collections import abc as _abc
+from findling.v1 import calibration_pb2 as _calibration_pb2
 from findling.v1 import products_pb2 as _products_pb2
 from findling.v1 import queue_pb2 as _queue_pb2
 from google.protobuf import descriptor as _descriptor
@@ -387,7 +388,7 @@ Global___SceneResult: _TypeAlias = SceneResult  # noqa: Y015
 
 @_typing.final
 class Job(_message.Message):
-    """A search of many scenes."""
+    """A search of many scenes, or a calibration."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -399,6 +400,7 @@ class Job(_message.Message):
     FAILED_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
     BATCHES_FIELD_NUMBER: _builtins.int
+    DOING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The gateway's name for it."""
     catalog: _builtins.str
@@ -413,6 +415,8 @@ class Job(_message.Message):
     """How many of those results are failures."""
     batches: _builtins.int
     """How many batches of scenes it has taken, which is the number of the next."""
+    doing: _builtins.str
+    """The title of a calibration's round. The counts are then of that round's tasks. Empty for a search."""
     @_builtins.property
     def created(self) -> _timestamp_pb2.Timestamp:
         """When it was opened."""
@@ -428,10 +432,11 @@ class Job(_message.Message):
         failed: _builtins.int = ...,
         created: _timestamp_pb2.Timestamp | None = ...,
         batches: _builtins.int = ...,
+        doing: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "catalog", b"catalog", "created", b"created", "failed", b"failed", "finished", b"finished", "id", b"id", "state", b"state", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "catalog", b"catalog", "created", b"created", "doing", b"doing", "failed", b"failed", "finished", b"finished", "id", b"id", "state", b"state", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1389,3 +1394,107 @@ class GetStatusResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class CreateCalibrationRequest(_message.Message):
+    """The catalog to calibrate, and what for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    BACKGROUNDS_FIELD_NUMBER: _builtins.int
+    FALSE_HITS_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    false_hits: _builtins.float
+    """How many wrong detections are acceptable in a scene, on average. Unset, 0.02."""
+    @_builtins.property
+    def backgrounds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Picture files of scenes that hold none of its objects. With none, backgrounds are generated."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        backgrounds: _abc.Iterable[_builtins.bytes] | None = ...,
+        false_hits: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_false_hits", b"_false_hits", "false_hits", b"false_hits"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_hits", b"_false_hits", "backgrounds", b"backgrounds", "catalog", b"catalog", "false_hits", b"false_hits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__false_hits: _TypeAlias = _typing.Literal["false_hits"]  # noqa: Y015
+    _WhichOneofArgType__false_hits: _TypeAlias = _typing.Literal["_false_hits", b"_false_hits"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__false_hits) -> _WhichOneofReturnType__false_hits | None: ...
+
+Global___CreateCalibrationRequest: _TypeAlias = CreateCalibrationRequest  # noqa: Y015
+
+@_typing.final
+class CreateCalibrationResponse(_message.Message):
+    """The calibration is under way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def job(self) -> Global___Job:
+        """Its job."""
+
+    def __init__(
+        self,
+        *,
+        job: Global___Job | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CreateCalibrationResponse: _TypeAlias = CreateCalibrationResponse  # noqa: Y015
+
+@_typing.final
+class GetCalibrationRequest(_message.Message):
+    """The calibration whose report is wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: _builtins.int
+    job: _builtins.str
+    """The id of its job."""
+    def __init__(
+        self,
+        *,
+        job: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCalibrationRequest: _TypeAlias = GetCalibrationRequest  # noqa: Y015
+
+@_typing.final
+class GetCalibrationResponse(_message.Message):
+    """What a calibration found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPORT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def report(self) -> _calibration_pb2.CalibrationReport:
+        """Its summary and its page."""
+
+    def __init__(
+        self,
+        *,
+        report: _calibration_pb2.CalibrationReport | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCalibrationResponse: _TypeAlias = GetCalibrationResponse  # noqa: Y015

@@ -125,6 +125,16 @@ class GatewayServiceStub:
                 request_serializer=findling_dot_v1_dot_gateway__pb2.DeleteJobRequest.SerializeToString,
                 response_deserializer=findling_dot_v1_dot_gateway__pb2.DeleteJobResponse.FromString,
                 _registered_method=True)
+        self.CreateCalibration = channel.unary_unary(
+                '/findling.v1.GatewayService/CreateCalibration',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.CreateCalibrationRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.CreateCalibrationResponse.FromString,
+                _registered_method=True)
+        self.GetCalibration = channel.unary_unary(
+                '/findling.v1.GatewayService/GetCalibration',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.GetCalibrationRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.GetCalibrationResponse.FromString,
+                _registered_method=True)
         self.GetStatus = channel.unary_unary(
                 '/findling.v1.GatewayService/GetStatus',
                 request_serializer=findling_dot_v1_dot_gateway__pb2.GetStatusRequest.SerializeToString,
@@ -263,6 +273,21 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CreateCalibration(self, request, context):
+        """Starts a job that calibrates a catalog, or gives the running one that was asked for the same.
+        It is watched, cancelled and deleted like any job. Once it is done, the catalog uses its outcome.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCalibration(self, request, context):
+        """Gives the report of a calibration that is done. If the calibration failed, so does the call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetStatus(self, request, context):
         """Says how many workers each stage has, and how much waits for them.
         """
@@ -362,6 +387,16 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.DeleteJob,
                     request_deserializer=findling_dot_v1_dot_gateway__pb2.DeleteJobRequest.FromString,
                     response_serializer=findling_dot_v1_dot_gateway__pb2.DeleteJobResponse.SerializeToString,
+            ),
+            'CreateCalibration': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateCalibration,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.CreateCalibrationRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.CreateCalibrationResponse.SerializeToString,
+            ),
+            'GetCalibration': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCalibration,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.GetCalibrationRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.GetCalibrationResponse.SerializeToString,
             ),
             'GetStatus': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStatus,
@@ -856,6 +891,60 @@ class GatewayService:
             '/findling.v1.GatewayService/DeleteJob',
             findling_dot_v1_dot_gateway__pb2.DeleteJobRequest.SerializeToString,
             findling_dot_v1_dot_gateway__pb2.DeleteJobResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateCalibration(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/findling.v1.GatewayService/CreateCalibration',
+            findling_dot_v1_dot_gateway__pb2.CreateCalibrationRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.CreateCalibrationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCalibration(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/findling.v1.GatewayService/GetCalibration',
+            findling_dot_v1_dot_gateway__pb2.GetCalibrationRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.GetCalibrationResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,7 +8,7 @@ Pictures travel inline. No request makes a server open a path or a URL, or choos
 Calls fail with canonical codes:
   INVALID_ARGUMENT    the request cannot be used, and sending it again will not help
   NOT_FOUND           there is no such catalog, object, snapshot or job
-  ABORTED             the job takes no more scenes
+  ABORTED             the job takes no more scenes, or is not done
   UNAUTHENTICATED     the metadata lacks "authorization: Bearer TOKEN"
   RESOURCE_EXHAUSTED  there is no room just now: wait, and send the same request again
   UNAVAILABLE         the gateway, or something that it needs, is down: likewise
@@ -82,6 +82,12 @@ class GatewayServiceStub:
     """Gives a page of a job's results, in the order of its scenes."""
     DeleteJob: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DeleteJobRequest, _gateway_pb2.DeleteJobResponse]
     """Stops a job, and deletes it with its results."""
+    CreateCalibration: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.CreateCalibrationRequest, _gateway_pb2.CreateCalibrationResponse]
+    """Starts a job that calibrates a catalog, or gives the running one that was asked for the same.
+    It is watched, cancelled and deleted like any job. Once it is done, the catalog uses its outcome.
+    """
+    GetCalibration: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetCalibrationRequest, _gateway_pb2.GetCalibrationResponse]
+    """Gives the report of a calibration that is done. If the calibration failed, so does the call."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]
     """Says how many workers each stage has, and how much waits for them."""
 
@@ -128,6 +134,12 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Gives a page of a job's results, in the order of its scenes."""
     DeleteJob: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DeleteJobRequest, _gateway_pb2.DeleteJobResponse]  # type: ignore[assignment]
     """Stops a job, and deletes it with its results."""
+    CreateCalibration: _aio.UnaryUnaryMultiCallable[_gateway_pb2.CreateCalibrationRequest, _gateway_pb2.CreateCalibrationResponse]  # type: ignore[assignment]
+    """Starts a job that calibrates a catalog, or gives the running one that was asked for the same.
+    It is watched, cancelled and deleted like any job. Once it is done, the catalog uses its outcome.
+    """
+    GetCalibration: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetCalibrationRequest, _gateway_pb2.GetCalibrationResponse]  # type: ignore[assignment]
+    """Gives the report of a calibration that is done. If the calibration failed, so does the call."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetStatusRequest, _gateway_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Says how many workers each stage has, and how much waits for them."""
 
@@ -279,6 +291,24 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.DeleteJobResponse, _abc.Awaitable[_gateway_pb2.DeleteJobResponse]]:
         """Stops a job, and deletes it with its results."""
+
+    @_abc_1.abstractmethod
+    def CreateCalibration(
+        self,
+        request: _gateway_pb2.CreateCalibrationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.CreateCalibrationResponse, _abc.Awaitable[_gateway_pb2.CreateCalibrationResponse]]:
+        """Starts a job that calibrates a catalog, or gives the running one that was asked for the same.
+        It is watched, cancelled and deleted like any job. Once it is done, the catalog uses its outcome.
+        """
+
+    @_abc_1.abstractmethod
+    def GetCalibration(
+        self,
+        request: _gateway_pb2.GetCalibrationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetCalibrationResponse, _abc.Awaitable[_gateway_pb2.GetCalibrationResponse]]:
+        """Gives the report of a calibration that is done. If the calibration failed, so does the call."""
 
     @_abc_1.abstractmethod
     def GetStatus(

@@ -5,10 +5,11 @@ The bodies of the messages on the broker.
 
 A task is one scene on its way along a route. A worker runs the first of its steps, and publishes
 the rest, with the products that they need, to the next step's queue. The last worker, or one that
-fails, publishes a result. Any message may arrive twice.
+fails, publishes a result. Any message may arrive twice. A calibration's task has a single step.
 """
 
 from collections import abc as _abc
+from findling.v1 import calibration_pb2 as _calibration_pb2
 from findling.v1 import products_pb2 as _products_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -219,7 +220,7 @@ class Task(_message.Message):
     reply_queue: _builtins.str
     """The exclusive queue that takes the result. If empty, the jobs' shared queue findling.results does."""
     scene_blob: _builtins.str
-    """The name of the blob that holds the scene's picture file."""
+    """The name of the blob that holds the scene's picture file, or for calibration a serialised `Trial`."""
     blob_prefix: _builtins.str
     """Large products are written under this prefix of blob names, which belongs to the job."""
     worked_ms: _builtins.float
@@ -267,6 +268,107 @@ class Task(_message.Message):
 Global___Task: _TypeAlias = Task  # noqa: Y015
 
 @_typing.final
+class Trial(_message.Message):
+    """What one task of a calibration is to do."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class InputsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _products_pb2.Array: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _products_pb2.Array | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class ModelBlobsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PIPELINE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
+    VIEWS_FIELD_NUMBER: _builtins.int
+    VIEW_BLOBS_FIELD_NUMBER: _builtins.int
+    BACKGROUND_BLOBS_FIELD_NUMBER: _builtins.int
+    MODEL_BLOBS_FIELD_NUMBER: _builtins.int
+    pipeline: _builtins.str
+    """A hash of the gateway's whole pipeline. A worker that has another refuses the task."""
+    kind: _builtins.str
+    """Which of the calibrator's kinds of task it is."""
+    seed: _builtins.int
+    """For all that it draws at random."""
+    @_builtins.property
+    def inputs(self) -> _containers.MessageMap[_builtins.str, _products_pb2.Array]:
+        """What the calibrator passes to it."""
+
+    @_builtins.property
+    def views(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The keys of the views that it needs."""
+
+    @_builtins.property
+    def view_blobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the blobs that hold those views, enrolled."""
+
+    @_builtins.property
+    def background_blobs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the blobs that hold the user's empty scenes, as picture files."""
+
+    @_builtins.property
+    def model_blobs(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The names of the blobs that hold the round's models, by a hash of the step that each is for."""
+
+    def __init__(
+        self,
+        *,
+        pipeline: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        seed: _builtins.int = ...,
+        inputs: _abc.Mapping[_builtins.str, _products_pb2.Array] | None = ...,
+        views: _abc.Iterable[_builtins.str] | None = ...,
+        view_blobs: _abc.Iterable[_builtins.str] | None = ...,
+        background_blobs: _abc.Iterable[_builtins.str] | None = ...,
+        model_blobs: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background_blobs", b"background_blobs", "inputs", b"inputs", "kind", b"kind", "model_blobs", b"model_blobs", "pipeline", b"pipeline", "seed", b"seed", "view_blobs", b"view_blobs", "views", b"views"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trial: _TypeAlias = Trial  # noqa: Y015
+
+@_typing.final
 class Failure(_message.Message):
     """Why a task has no detections."""
 
@@ -298,11 +400,34 @@ class TaskResult(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MeasurementsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _products_pb2.Array: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _products_pb2.Array | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     TICKET_FIELD_NUMBER: _builtins.int
     SCENE_SIZE_FIELD_NUMBER: _builtins.int
     DETECTIONS_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     WORKED_MS_FIELD_NUMBER: _builtins.int
+    MEASUREMENTS_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
     worked_ms: _builtins.float
     """The wall time that workers spent on it, in milliseconds, without its waits in queues."""
     @_builtins.property
@@ -321,6 +446,14 @@ class TaskResult(_message.Message):
     def failure(self) -> Global___Failure:
         """Set if the task failed."""
 
+    @_builtins.property
+    def measurements(self) -> _containers.MessageMap[_builtins.str, _products_pb2.Array]:
+        """What a calibration's task measured."""
+
+    @_builtins.property
+    def report(self) -> _calibration_pb2.CalibrationReport:
+        """Set by the gateway in the last result of a calibration, unless that failed."""
+
     def __init__(
         self,
         *,
@@ -329,10 +462,12 @@ class TaskResult(_message.Message):
         detections: _abc.Iterable[_products_pb2.Detection] | None = ...,
         failure: Global___Failure | None = ...,
         worked_ms: _builtins.float = ...,
+        measurements: _abc.Mapping[_builtins.str, _products_pb2.Array] | None = ...,
+        report: _calibration_pb2.CalibrationReport | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "scene_size", b"scene_size", "ticket", b"ticket"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "failure", b"failure", "scene_size", b"scene_size", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "failure", b"failure", "measurements", b"measurements", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from findling.cli import catalogs, checking, demo, evaluation, jobs, searching, servers
+from findling.cli import calibrating, catalogs, checking, demo, evaluation, jobs, searching, servers
 from findling.cli.groups import with_groups
 from findling.cli.terminal import Status, complain, emit
 from findling.pipeline.errors import UnauthenticatedError
@@ -18,6 +18,7 @@ COMMANDS: dict[str, Callable[..., Status]] = {
     "find": searching.find,
     "add": catalogs.add,
     "detect": searching.detect,
+    "calibrate": calibrating.calibrate,
     "list": catalogs.show,
     "remove": catalogs.remove,
     "evaluate": evaluation.evaluate,

@@ -30,7 +30,7 @@ def check_destinations(outputs: Outputs, drawings: Collection[Path], inputs: Ite
             raise InputError(f"{file}: this output is one of the inputs; write it somewhere else")
         if uses[_identity(file)] > 1:
             raise InputError(f"{file}: two outputs would share this file")
-        _check_writable(file)
+        check_writable(file)
 
 
 def _as_drawing(path: Path) -> Path:
@@ -46,7 +46,7 @@ def _identity(path: Path) -> object:
     return status.st_dev, status.st_ino
 
 
-def _check_writable(file: Path) -> None:
+def check_writable(file: Path) -> None:
     existing = next(place for place in (file, *file.parents) if os.access(place, os.F_OK))
     if existing.is_dir() == (existing == file):
         raise InputError(

@@ -95,7 +95,7 @@ def _show(jobs: Sequence["client.JobInfo"], as_json: bool) -> None:
             (
                 j.id,
                 j.catalog or "-",
-                j.state,
+                f"{j.state}: {j.doing.lower()}" if j.doing else j.state,
                 j.total,
                 j.finished,
                 j.failed,

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from functools import partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -59,19 +60,26 @@ def table(rows: Sequence[Sequence[object]], align: str) -> list[str]:
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, moved by calls with how many are done and how many there are."""
+    with phases(doing) as advance:
+        yield partial(advance, doing)
+
+
+@contextmanager
+def phases(first: str) -> Iterator[Callable[[str, int, int], None]]:
+    """As `progress`, for work whose calls also say what it is doing now."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield lambda doing, done, total: None
         return
 
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     console = Console(stderr=True, soft_wrap=True)
-    columns = doing, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         console.show_cursor()  # Ctrl-C leaves no time to bring it back.
-        task = bar.add_task(doing, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task(first, total=None)
+        yield lambda doing, done, total: bar.update(task, description=doing, completed=done, total=total)
 
 
 def tracked(doing: str, items: Iterable[Item], total: int) -> Generator[Item, None, None]:

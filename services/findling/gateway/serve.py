@@ -9,9 +9,11 @@ from findling.gateway.service import gateway_service
 from findling.library.backend.backend import Backend
 from findling.library.backend.limits import Limits
 from findling.library.store import Store
+from findling.pipeline.calibration.rounds import Calibration
+from findling.pipeline.calibration.service import calibration_service
 from findling.pipeline.model_cache import ModelCache
-from findling.pipeline.operators import Operator
-from findling.pipeline.routes import Route
+from findling.pipeline.recogniser import Recogniser
+from findling.pipeline.routes import NONE, Route
 from findling.pipeline.rpc.adapter import stage_service
 from findling.pipeline.rpc.server import Listener, Service, serving
 from findling.pipeline.serve import serve_metrics, stop_on_signals
@@ -32,11 +34,12 @@ def serve_gateway(
 
 def serve_all(route: Route, listener: Listener, *, http_port: int | None = None) -> None:
     """As `serve_gateway` with no broker, and each stage's service on the same port."""
-    firsts = {step.stage: step for step in reversed(route)}
-    models = ModelCache()
-    _serve(
-        route, listener, http_port, None, [stage_service(Operator.load(s), models) for s in firsts.values()]
-    )
+    recogniser, models = Recogniser(route), ModelCache()
+    firsts = {operator.step.stage: operator for operator in reversed(recogniser.operators)}
+    services = [stage_service(operator, models) for operator in firsts.values()]
+    if recogniser.calibration.implementation != NONE:
+        services.append(calibration_service(Calibration(recogniser)))
+    _serve(route, listener, http_port, None, services)
 
 
 def _serve(

@@ -19,6 +19,7 @@ from findling.gateway.messages import (
 from findling.library.backend.backend import Backend
 from findling.library.backend.jobs import PAGE
 from findling.library.versions import checked_name
+from findling.pipeline.calibration.messages import unpack_aims
 from findling.pipeline.errors import UnavailableError
 from findling.pipeline.rpc.server import Service, context_of
 from findling.shared.context import Query
@@ -144,6 +145,15 @@ class _Gateway(GatewayServiceServicer):
     def DeleteJob(self, request: pb.DeleteJobRequest, call: Call) -> pb.DeleteJobResponse:
         self._backend.delete_job(request.job)
         return pb.DeleteJobResponse()
+
+    def CreateCalibration(
+        self, request: pb.CreateCalibrationRequest, call: Call
+    ) -> pb.CreateCalibrationResponse:
+        job = self._backend.calibrations.create(request.catalog, *unpack_aims(request))
+        return pb.CreateCalibrationResponse(job=pack_job(job))
+
+    def GetCalibration(self, request: pb.GetCalibrationRequest, call: Call) -> pb.GetCalibrationResponse:
+        return pb.GetCalibrationResponse(report=self._backend.calibrations.report(request.job))
 
     def GetStatus(self, request: pb.GetStatusRequest, call: Call) -> pb.GetStatusResponse:
         return pack_status(self._backend.status())

@@ -9,6 +9,7 @@ import numpy as np
 from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.products import Detections, Hypotheses, Scene
+from findling.shared.scoring import calibrated
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 from findling.verification.candidates import starting_poses
@@ -59,7 +60,10 @@ class DenseVerifier:
         kept, evidence = contest(fine, templates, FINE)
         winners = fine[kept]
         context.note("contest", replace(winners, evidence=evidence[kept]))
-        scores = probability(judges[-1](evidence[kept]))
-        least = self.threshold if context.query.min_score is None else context.query.min_score
-        order = np.argsort(-scores, kind="stable")[: (scores >= least).sum()]
+        names = [templates.names[object] for object in templates.objects[winners.views]]
+        odds, thresholds = calibrated(judges[-1](evidence[kept]), names, model, self.threshold)
+        scores = probability(odds)
+        least = thresholds if context.query.min_score is None else context.query.min_score
+        order = np.argsort(-scores, kind="stable")
+        order = order[(scores >= least)[order]]
         return tuple(report(winners[order], scores[order], templates, templates.levels[FINE], scene.size))

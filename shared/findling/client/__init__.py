@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         StoreError,
         ViewName,
     )
+    from findling.pipeline.calibration.report import CalibrationReport
     from findling.pipeline.errors import UnauthenticatedError, UnavailableError
     from findling.shared.errors import FindlingError, InputError, NotFoundError
     from findling.shared.geometry import Box
@@ -36,6 +37,7 @@ __all__ = [
     "AddReport",
     "BackendStatus",
     "Box",
+    "CalibrationReport",
     "CatalogInfo",
     "Detection",
     "Example",
@@ -74,6 +76,7 @@ _HOMES = {
         "StoreError",
         "ViewName",
     ),
+    "pipeline.calibration.report": ("CalibrationReport",),
     "pipeline.errors": ("UnauthenticatedError", "UnavailableError"),
     "shared.errors": ("FindlingError", "InputError", "NotFoundError"),
     "shared.geometry": ("Box",),

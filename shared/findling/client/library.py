@@ -2,14 +2,19 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, TypeAlias, overload
 
 from findling.client.finder import Finder
 from findling.library.examples import Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
+from findling.pipeline.calibration.report import CalibrationReport
+from findling.pipeline.calibration.rounds import RoundProgress
 from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import InputError
+from findling.shared.pictures import Source
 
 if TYPE_CHECKING:
     from findling.client.remote.library import RemoteLibrary
@@ -34,6 +39,21 @@ class Library(ABC):
     @abstractmethod
     def remove(self, catalog: str, object: str | None = None) -> None:
         """Remove an object with all its views, or else the whole catalog."""
+
+    @abstractmethod
+    def calibrate(
+        self,
+        catalog: str,
+        *,
+        backgrounds: Iterable[Source] = (),
+        false_hits: float = FALSE_HITS,
+        on_progress: RoundProgress | None = None,
+    ) -> CalibrationReport:
+        """Fit a catalog's parameters to its own views. If it is interrupted, the same call resumes it.
+
+        `backgrounds` are scenes with none of its objects, and `false_hits` is how many wrong detections
+        are acceptable in a scene, on average.
+        """
 
     @abstractmethod
     def catalogs(self) -> list[CatalogInfo]:

@@ -1,15 +1,22 @@
 """The library of a store that this process opens itself."""
 
 import os
+from collections.abc import Iterable
 
+from findling.client.backgrounds import background_files
 from findling.client.finder import Finder
 from findling.client.library import Library
+from findling.library.calibrating import calibrate
 from findling.library.curator import Curator
 from findling.library.examples import Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
 from findling.library.store import Store
+from findling.pipeline.calibration.report import CalibrationReport
+from findling.pipeline.calibration.rounds import RoundProgress
 from findling.pipeline.routes import Route
+from findling.shared.calibration import FALSE_HITS
 from findling.shared.context import Context
+from findling.shared.pictures import Source
 
 
 class LocalLibrary(Library):
@@ -21,6 +28,17 @@ class LocalLibrary(Library):
 
     def remove(self, catalog: str, object: str | None = None) -> None:
         self._curator.remove(catalog, object, Context())
+
+    def calibrate(
+        self,
+        catalog: str,
+        *,
+        backgrounds: Iterable[Source] = (),
+        false_hits: float = FALSE_HITS,
+        on_progress: RoundProgress | None = None,
+    ) -> CalibrationReport:
+        files = background_files(backgrounds)
+        return calibrate(self._curator, catalog, files, false_hits, Context(), on_progress)
 
     def catalogs(self) -> list[CatalogInfo]:
         return self._curator.catalogs.summaries()

@@ -1,18 +1,20 @@
 """Catalogs: each is a name for a version, which moves by compare-and-swap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import Connection, delete, distinct, func, insert, select, update
+from sqlalchemy import Connection, Row, delete, distinct, func, insert, select, update
 
 from findling.library.database import Database
 from findling.library.reports import CatalogInfo
-from findling.library.schema import catalogs, entries
+from findling.library.schema import catalogs, entries, outcomes
 from findling.library.store import hold
 from findling.library.versions import Entry, Version, checked_name
 from findling.shared.errors import NotFoundError
 
-_ENTRY = [entries.c[field] for field in Entry._fields]
+_VERSION = [*(entries.c[field] for field in Entry._fields), outcomes.c.route, outcomes.c.file]
+_ITS_OUTCOMES = outcomes, outcomes.c.version == entries.c.version
 _CURRENT = catalogs.outerjoin(entries, entries.c.version == catalogs.c.head)
 
 
@@ -59,8 +61,8 @@ class Catalogs:
     def pinned(self, key: str) -> Version:
         """The version with this key."""
         with self._database.transaction() as connection:
-            rows = connection.execute(select(*_ENTRY).where(entries.c.version == key))
-            version = Version.of(Entry(*row) for row in rows)
+            query = select(*_VERSION).select_from(entries.outerjoin(*_ITS_OUTCOMES))
+            version = _version(connection.execute(query.where(entries.c.version == key)).all())
         if version.key != key:
             raise NotFoundError(f"the catalog version {key} is no longer kept")
         return version
@@ -102,9 +104,15 @@ def no_catalog(name: str) -> NotFoundError:
 
 def _head(connection: Connection, name: str) -> Version | None:
     # One statement, so that no change falls between reading the head and reading its entries.
-    query = select(*_ENTRY).select_from(_CURRENT).where(catalogs.c.name == checked_name("a catalog", name))
-    rows = connection.execute(query).all()
-    return Version.of(Entry(*row) for row in rows if row[0] is not None) if rows else None
+    query = select(*_VERSION).select_from(_CURRENT.outerjoin(*_ITS_OUTCOMES))
+    rows = connection.execute(query.where(catalogs.c.name == checked_name("a catalog", name))).all()
+    return _version(rows) if rows else None
+
+
+def _version(rows: Sequence[Row[Any]]) -> Version:
+    """From each entry joined with each outcome. There may be none of either."""
+    files = {row.route: row.file for row in rows if row.file}
+    return Version.of((Entry._make(row[:-2]) for row in rows if row.key), files)
 
 
 def _existing(connection: Connection, name: str) -> Version:
@@ -118,3 +126,5 @@ def _write(connection: Connection, version: Version) -> None:
     if version.entries and not written:
         rows = [entry._asdict() for entry in version.entries.values()]
         connection.execute(insert(entries).values(version=version.key), rows)
+        for route, file in version.outcomes.items():
+            connection.execute(insert(outcomes).values(version=version.key, route=route, file=file))

@@ -13,6 +13,7 @@ from findling.library.store import LEASE, Store
 from findling.library.versions import Version, checked_name
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import Route
+from findling.shared.calibration import Record
 from findling.shared.context import Context
 from findling.shared.errors import InputError, NotFoundError
 
@@ -46,11 +47,14 @@ class Curator:
 
     def commit(self, catalog: str, intake: Intake, context: Context) -> AddReport:
         """Put all that was taken in into a catalog at once."""
+
+        def with_intake(old: Version | None) -> Version:
+            old = old or Version({})
+            return Version.of([*old.entries.values(), *intake.entries], old.outcomes)
+
         if intake.failures and not intake.entries:
             return intake.report(None)
-        before = self.catalogs.change(
-            catalog, lambda old: Version.of([*(old.entries.values() if old else ()), *intake.entries])
-        )
+        before = self.catalogs.change(catalog, with_intake)
         self._compile(catalog, context)
         return intake.report(before)
 
@@ -60,7 +64,7 @@ class Curator:
                 raise no_catalog(catalog)
             if object not in old.objects:
                 raise NotFoundError(f"the catalog {catalog!r} has no object named {object!r}")
-            return Version.of(entry for entry in old.entries.values() if entry.object != object)
+            return Version.of((one for one in old.entries.values() if one.object != object), old.outcomes)
 
         if object is None:
             self.catalogs.drop(catalog)
@@ -68,6 +72,19 @@ class Curator:
             self.catalogs.change(catalog, without_object)
         self._compile(catalog, context)
         self.store.sweep()
+
+    def adopt(self, catalog: str, outcome: Record, context: Context) -> None:
+        """Give a catalog the outcome of its calibration, whatever has been added to it meanwhile."""
+
+        def calibrated(old: Version | None) -> Version:
+            if old is None:
+                raise no_catalog(catalog)
+            return Version.of(old.entries.values(), {**old.outcomes, **kept})
+
+        with self.store.holder() as holder:
+            kept = self.derived.outcomes.keep(outcome, holder)
+            self.catalogs.change(catalog, calibrated)
+        self._compile(catalog, context)
 
     def load(self, catalog: str, context: Context) -> tuple[Version, Models]:
         """A catalog's version now, and its models. The store is written only if some are missing."""

@@ -6,13 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from findling.library.examples import blaming, cut_view
+from findling.library.outcomes import Outcomes
 from findling.library.reports import StoreError
 from findling.library.store import Store
-from findling.library.versions import Entry, Original, Version, file_hash
+from findling.library.versions import Entry, Original, Version, file_hash, is_calibrated
 from findling.pipeline.archive import DamagedError, pack_enrolled, unpack_enrolled
+from findling.pipeline.calibration.rounds import tuned
 from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.shared import extent
+from findling.shared.calibration import Tuning
 from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.views import WORKING_AREA, EnrolledView
@@ -29,10 +32,13 @@ class Derived:
         self._enrolment = fingerprint(_CUTTING, recogniser.enrolment_key)
         # Roles name the route without its versions: an upgrade supersedes blobs, and another route does not.
         self._route = fingerprint([(op.step.stage, op.name, op.settings) for op in recogniser.operators])
+        self.outcomes = Outcomes(store, recogniser, self._route)
 
     def model_key(self, version: str, learner: Operator) -> str:
         """The key of the blob that holds this model of the version with this key."""
-        return f"models/{fingerprint(version, _CUTTING, self.recogniser.model_key(learner))}"
+        # Calibration ties a model to the whole route. Until then, routes share what they have in common.
+        tie = [self.outcomes.stamp] if is_calibrated(version) else []
+        return f"models/{fingerprint(version, _CUTTING, self.recogniser.model_key(learner), *tie)}"
 
     def stored_models(self, version: Version) -> Models | None:
         """The models, if all are there. This writes nothing, and needs no hold."""
@@ -46,6 +52,28 @@ class Derived:
     def models(self, version: Version, holder: str, context: Context) -> Models:
         """The models of a version that is pinned, compiling those that are missing."""
         return {op.key: self._model(version, op, holder, context) for op in self.recogniser.learners}
+
+    def compile(self, version: Version, learner: Operator, tuning: Tuning, context: Context) -> Model:
+        """A new model of a version whose views are held."""
+        entries = {entry.key: entry for entry in version.entries.values()}
+        # Only what this learner reads of each view, since a large catalog's views fill the memory.
+        unread: dict[str, Any] = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
+
+        def lesson(key: str) -> EnrolledView:
+            return replace(self.enrolled(entries[key], context), **unread)
+
+        return tuned(learner, list(entries), lesson, tuning, context)
+
+    def hold_views(self, version: Version, holder: str) -> None:
+        self._store.reserve(holder, self._enrolled_blobs(version.entries.values()))
+
+    def enrolled(self, entry: Entry, context: Context) -> EnrolledView:
+        """A view that is held. Afterwards it is in the blob `enrolled_key(entry)`."""
+        with blaming(f"the stored view {entry.object}/{entry.view}"):
+            return self._enrolled(entry, self._original, context)
+
+    def enrolled_key(self, entry: Entry) -> str:
+        return f"enrolled/{fingerprint(entry.key, self._enrolment)}"
 
     def admit(self, originals: Sequence[Original], holder: str) -> None:
         """Hold these for `keep`."""
@@ -64,26 +92,15 @@ class Derived:
         if model := blobs.get_model(key):
             return model
         role = f"model {self.recogniser.learners.index(learner)} of {self._route}"
-        self._store.reserve(
-            holder, {role: {version.key: key}} | self._enrolled_blobs(version.entries.values())
-        )
-        blobs.put_model(key, learner.compile(self._lessons(version, learner, context), context))
+        self._store.reserve(holder, {role: {version.key: key}})
+        self.hold_views(version, holder)
+        blobs.put_model(key, self.compile(version, learner, self.outcomes.tuning(version), context))
         if model := blobs.get_model(key):  # Mapped, it leaves the memory to the next learner.
             return model
         raise StoreError(f"the store lost the blob {key} as soon as it was written")
 
-    def _lessons(self, version: Version, learner: Operator, context: Context) -> list[EnrolledView]:
-        """Only what this learner reads of each view, since a large catalog's views fill the memory."""
-        unread: dict[str, Any] = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
-
-        def lesson(entry: Entry) -> EnrolledView:
-            with blaming(f"the stored view {entry.object}/{entry.view}"):
-                return replace(self._enrolled(entry, self._original, context), **unread)
-
-        return context.spread(lesson, list(version.entries.values()))
-
     def _enrolled(self, entry: Entry, fetch: Callable[[Entry], Original], context: Context) -> EnrolledView:
-        key = self._enrolled_key(entry)
+        key = self.enrolled_key(entry)
         with suppress(DamagedError):
             return unpack_enrolled(self._store.blobs.get(key) or b"")
         enrolled = self.recogniser.enrol(cut_view(fetch(entry).to_example()), context)
@@ -100,10 +117,7 @@ class Derived:
         return Original(entry, files)
 
     def _enrolled_blobs(self, entries: Iterable[Entry]) -> dict[str, dict[str, str]]:
-        return {f"enrolment of {self._route}": {entry.key: self._enrolled_key(entry) for entry in entries}}
-
-    def _enrolled_key(self, entry: Entry) -> str:
-        return f"enrolled/{fingerprint(entry.key, self._enrolment)}"
+        return {f"enrolment of {self._route}": {entry.key: self.enrolled_key(entry) for entry in entries}}
 
 
 def _file_key(hash: str) -> str:

@@ -71,6 +71,8 @@ class JobInfo(NamedTuple):
     created: datetime
     batches: int
     """How many batches its scenes came in."""
+    doing: str = ""
+    """The title of a calibration's round. The counts are then of that round's tasks."""
 
     @property
     def ended(self) -> bool:

@@ -41,6 +41,15 @@ entries = Table(
     Column("box", JSON),
 )
 
+# What calibration made of a version, for each route that it ran on. These are in the version's key too.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("route", Text, primary_key=True),
+    Column("file", Text, nullable=False),  # The hash of an archive.
+)
+
 # What work in progress needs. Holding a version holds its entries and their files.
 holds = Table(
     "holds",
@@ -77,6 +86,8 @@ jobs = Table(
     Column("failed", BigInteger, nullable=False),
     Column("created", Double, nullable=False),
     Column("touched", Double, nullable=False),
+    Column("aims", JSON),  # What a calibration was asked for, and on which version.
+    Column("doing", Text),  # The title of its round. Null for a search.
 )
 
 tasks = Table(

@@ -62,9 +62,8 @@ class Store:
         # Committed before any blob goes, so that no kill can leave a record without its files.
         with self.database.locked() as connection:
             connection.execute(delete(schema.holds).where(schema.holds.c.expires < datetime.now(UTC)))
-            connection.execute(
-                delete(schema.entries).where(schema.entries.c.version.not_in(union(heads, held)))
-            )
+            for table in schema.entries, schema.outcomes:
+                connection.execute(delete(table).where(table.c.version.not_in(union(heads, held))))
         with self.database.locked() as connection:
             garbage = _garbage(connection)
             self.blobs.delete(garbage)
@@ -104,6 +103,8 @@ def _garbage(connection: Connection) -> list[str]:
         select(table.c.version, table.c.key, table.c.picture, table.c.mask)
     ):
         parts.setdefault(version, []).extend(keys)
+    for outcome in connection.execute(select(schema.outcomes)):
+        parts.setdefault(outcome.version, []).append(outcome.file)
 
     def reached(roots: Iterable[str]) -> set[str]:
         return {subject for root in roots for subject in (root, *parts.get(root, ()))}

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +13,12 @@ import numpy as np
 from findling.library.examples import Example
 from findling.library.reports import ViewName
 from findling.pipeline.operators import fingerprint
+from findling.shared.calibration import Listing
 from findling.shared.errors import InputError
 from findling.shared.pictures import Source, encode_png, read_picture
 
 LONGEST_NAME = 500
+_CALIBRATED = "+"
 
 
 class Entry(NamedTuple):
@@ -43,15 +45,23 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Version:
     entries: Mapping[ViewName, Entry]
+    outcomes: Mapping[str, str] = field(default_factory=dict)
+    """The hash of the file that its last calibration left, by route."""
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> "Version":
-        """Of entries with the same name, the last one counts."""
-        return cls({entry.name: entry for entry in entries})
+    def of(cls, entries: Iterable[Entry], outcomes: Mapping[str, str] | None = None) -> "Version":
+        """Of entries with the same name, the last one counts. With none, no calibration is kept."""
+        named = {entry.name: entry for entry in entries}
+        return cls(named, outcomes if named and outcomes else {})
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(sorted(entry.key for entry in self.entries.values()))
+        views = fingerprint(sorted(entry.key for entry in self.entries.values()))
+        return f"{views}{_CALIBRATED}{fingerprint(self.outcomes)}" if self.outcomes else views
+
+    @property
+    def listings(self) -> tuple[Listing, ...]:
+        return tuple(sorted(Listing(one.object, one.view, one.key) for one in self.entries.values()))
 
     @cached_property
     def objects(self) -> Mapping[str, list[str]]:
@@ -87,6 +97,10 @@ class Original(NamedTuple):
         entry = self.entry
         mask = None if entry.mask is None else self.files[entry.mask]
         return Example(self.files[entry.picture], entry.object, entry.view, mask, entry.box)
+
+
+def is_calibrated(version_key: str) -> bool:
+    return _CALIBRATED in version_key
 
 
 def file_hash(data: bytes) -> str:

@@ -10,7 +10,7 @@ from importlib.metadata import EntryPoints, entry_points
 from typing import TYPE_CHECKING, Any, cast
 
 from findling.pipeline.errors import ContractError
-from findling.pipeline.routes import NONE, REMOTE, STAGES, Step, stage_named
+from findling.pipeline.routes import CALIBRATION, NONE, REMOTE, STAGES, Step, stage_named
 from findling.pipeline.unverified import Unverified
 from findling.shared.context import Context
 from findling.shared.errors import FindlingError, InputError, NotFoundError
@@ -38,8 +38,13 @@ class Operator:
 
     @classmethod
     def load(cls, step: Step) -> "Operator":
-        stage_named(step.stage)
-        return cls(step, construct(step))
+        build = _constructor(step)
+        try:
+            _check_settings(build, step.settings)
+            implementation = build(**step.settings)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"wrong settings for {step.stage} {step.implementation!r}: {error}") from error
+        return cls(step, implementation)
 
     @property
     def remote(self) -> bool:
@@ -62,7 +67,7 @@ class Operator:
 
     @property
     def reads(self) -> tuple[Product, ...]:
-        return self.implementation.reads
+        return () if self.step.stage == CALIBRATION else self.implementation.reads
 
     @property
     def makes(self) -> Product:
@@ -92,17 +97,9 @@ class Operator:
         return made
 
 
-def construct(step: Step) -> Any:
-    """The step's implementation, with its settings."""
-    build = _constructor(step)
-    try:
-        _check_settings(build, step.settings)
-        return build(**step.settings)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"wrong settings for {step.stage} {step.implementation!r}: {error}") from error
-
-
 def _constructor(step: Step) -> Callable[..., Implementation]:
+    if step.stage != CALIBRATION:
+        stage_named(step.stage)
     if step.implementation == REMOTE:
         from findling.pipeline.rpc.proxy import Proxy  # Only now, since gRPC is slow to import.
 
@@ -135,17 +132,25 @@ def _check_settings(build: Callable[..., Implementation], settings: Mapping[str,
 
 def _breach(name: str, implementation: Any) -> str | None:
     """How an implementation departs from its stage's Protocol, if it does."""
-    stage = STAGES[name]
-    members = ["version", "reads", stage.method, *(["learns_from", "compile"] if stage.learns else [])]
-    if missing := [member for member in members if not hasattr(implementation, member)]:
+    if missing := [member for member in _members(name) if not hasattr(implementation, member)]:
         return f"lacks {', '.join(missing)}"
     if not isinstance(implementation.version, str) or not implementation.version:
         return f"must give its version as a string, not {implementation.version!r}"
+    if name == CALIBRATION:
+        return None
+    stage = STAGES[name]
     if tuple(implementation.reads) not in stage.reads:
         return f"must read {' or '.join(map(str, stage.reads))}, not {implementation.reads!r}"
     if stage.learns and not set(implementation.learns_from) <= {"features", "regions"}:
         return f"can learn only from features and regions, not {implementation.learns_from!r}"
     return None
+
+
+def _members(name: str) -> list[str]:
+    if name == CALIBRATION:
+        return ["version", "start", "run", "advance", "tuning", "findings"]
+    stage = STAGES[name]
+    return ["version", "reads", stage.method, *(["learns_from", "compile"] if stage.learns else [])]
 
 
 @cache

@@ -8,11 +8,14 @@ from obstore.store import ObjectStore
 from prometheus_client import start_http_server
 from threadpoolctl import threadpool_limits
 
+from findling.pipeline.calibration.rounds import Calibration
+from findling.pipeline.calibration.service import calibration_service
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.operators import Operator
 from findling.pipeline.queue.broker import Broker
 from findling.pipeline.queue.worker import TIME_LIMIT, Worker
-from findling.pipeline.routes import Route, stage_named
+from findling.pipeline.recogniser import Recogniser
+from findling.pipeline.routes import CALIBRATION, Route, stage_named
 from findling.pipeline.rpc.adapter import stage_service
 from findling.pipeline.rpc.server import Listener, serving
 from findling.pipeline.telemetry import configure_logging
@@ -33,10 +36,8 @@ def serve_stage(
 
     gRPC serves the route's first step of `stage`, and the worker takes tasks for all of them.
     """
-    stage_named(stage)
-    operators = [Operator.load(step) for step in route if step.stage == stage]
-    if not operators:
-        raise InputError(f"the pipeline has no {stage} to serve")
+    calibration = Calibration(Recogniser(route)) if stage == CALIBRATION else None
+    operators = [calibration.operator] if calibration else _operators(stage, route)
     if broker_url and blobs is None:
         raise InputError("a worker needs the blob store as well as the broker")
     configure_logging(listener.token)
@@ -44,11 +45,19 @@ def serve_stage(
     if metrics_port is not None:
         serve_metrics(listener.host, metrics_port)
     broker, models, stop = Broker(broker_url) if broker_url else None, ModelCache(), stop_on_signals()
-    with serving([stage_service(operators[0], models)], listener):
+    service = calibration_service(calibration) if calibration else stage_service(operators[0], models)
+    with serving([service], listener):
         if broker and blobs is not None:
             with closing(broker):
-                Worker(operators, broker, blobs, models, time_limit).run(stop)
+                Worker(operators, broker, blobs, models, time_limit, calibration).run(stop)
         stop.wait()
+
+
+def _operators(stage: str, route: Route) -> list[Operator]:
+    stage_named(stage)
+    if operators := [Operator.load(step) for step in route if step.stage == stage]:
+        return operators
+    raise InputError(f"the pipeline has no {stage} to serve")
 
 
 def serve_metrics(host: str, port: int) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from findling.client.backgrounds import background_files
 from findling.client.finder import Finder, NamedScene, named
 from findling.client.library import Library
 from findling.client.remote.connection import Connection
@@ -31,6 +32,10 @@ from findling.library.reports import (
     Progress,
 )
 from findling.library.versions import checked_name
+from findling.pipeline.calibration.messages import unpack_calibration_report
+from findling.pipeline.calibration.report import CalibrationReport
+from findling.pipeline.calibration.rounds import RoundProgress
+from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Source
 from findling.v1 import gateway_pb2 as pb
@@ -86,6 +91,26 @@ class RemoteLibrary(Library):
         else:
             request = pb.RemoveObjectRequest(catalog=_catalog(catalog), object=sendable(object))
             self._gateway.once(lambda: self._stub.RemoveObject(request))
+
+    def calibrate(
+        self,
+        catalog: str,
+        *,
+        backgrounds: Iterable[Source] = (),
+        false_hits: float = FALSE_HITS,
+        on_progress: RoundProgress | None = None,
+    ) -> CalibrationReport:
+        request = pb.CreateCalibrationRequest(
+            catalog=_catalog(catalog), backgrounds=background_files(backgrounds), false_hits=false_hits
+        )
+        id = self._gateway.patiently(lambda: self._stub.CreateCalibration(request)).job.id
+        for job in self.watch(id):
+            if on_progress and job.doing:
+                on_progress(job.doing, job.finished, job.total)
+        response = self._gateway.patiently(
+            lambda: self._stub.GetCalibration(pb.GetCalibrationRequest(job=id))
+        )
+        return unpack_calibration_report(response.report)
 
     def catalogs(self) -> list[CatalogInfo]:
         response = self._gateway.patiently(lambda: self._stub.ListCatalogs(pb.ListCatalogsRequest()))

@@ -91,7 +91,9 @@ def unpack_report(message: pb.AddReport) -> AddReport:
 def unpack_job(job: pb.Job) -> JobInfo:
     state = cast(JobState, pb.JobState.Name(job.state).removeprefix("JOB_STATE_").lower())
     created = job.created.ToDatetime(UTC)
-    return JobInfo(job.id, job.catalog, state, job.total, job.finished, job.failed, created, job.batches)
+    return JobInfo(
+        job.id, job.catalog, state, job.total, job.finished, job.failed, created, job.batches, job.doing
+    )
 
 
 def unpack_status(message: pb.GetStatusResponse) -> BackendStatus:

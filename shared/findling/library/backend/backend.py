@@ -8,6 +8,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from findling.library.backend import metrics
+from findling.library.backend.calibrations import Calibrations
 from findling.library.backend.executor import Executor
 from findling.library.backend.foreman import Foreman
 from findling.library.backend.in_process import InProcess
@@ -43,8 +44,10 @@ class Backend:
         )
         self._foreman = Foreman(store, self.jobs, self._executor, limits)
         self.snapshots = Snapshots(self.curator, on_delete=self._foreman.tidying.wake)
+        self.calibrations = Calibrations(self.curator, self.jobs, self._foreman)
 
     def close(self) -> None:
+        self.calibrations.close()
         self._foreman.close()
 
     def detect(self, search: Search, scene: Upload, context: Context) -> Outcome:

@@ -4,21 +4,24 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from findling.library.blobs import Blobs
 from findling.library.reports import StageStatus
+from findling.pipeline.calibration.rounds import Calibration
+from findling.pipeline.calibration.trials import run_trial
 from findling.pipeline.errors import UnavailableError
 from findling.pipeline.model_cache import ModelCache
+from findling.pipeline.queue.cargo import Cargo
 from findling.pipeline.queue.dispatcher import Answer, DeadLetter
 from findling.pipeline.queue.tasks import failed, step_of
 from findling.pipeline.recogniser import Recogniser
-from findling.pipeline.routes import Step
+from findling.pipeline.routes import CALIBRATION, Step
 from findling.pipeline.rpc.arrays import pack_size
 from findling.pipeline.rpc.products import pack_detections, unpack_query
 from findling.pipeline.telemetry import log_fields
@@ -57,7 +60,7 @@ class InProcess:
 
     def answer(self, template: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
         with self._turns:
-            return self._result(template, scene, context)
+            return _result(template, partial(self._detect, template, scene, context))
 
     def stages(self) -> list[StageStatus]:
         return [StageStatus(op.step.stage, op.name, 1, 0, 0) for op in self._recogniser.sequence]
@@ -71,27 +74,23 @@ class InProcess:
     def _work(self, task: pb.Task) -> None:
         with log_fields(job=task.ticket.job, ordinal=task.ticket.ordinal):
             try:
-                if (scene := self._blobs.get(task.scene_blob)) is None:
+                if task.steps[0].stage == CALIBRATION:
+                    result = _result(task, partial(self._trial, task))
+                elif (scene := self._blobs.get(task.scene_blob)) is None:
                     result = failed(task, NotFoundError("the store has lost the scene"))
                 else:
-                    result = self._result(task, scene, Context(threads=1))
+                    result = _result(task, partial(self._detect, task, scene, Context(threads=1)))
             except FindlingError as error:
                 log.warning("%s; the scene will be sent again", error)
             else:
                 self.inbox.put(Answer(result, ack=lambda: None))
 
-    def _result(self, task: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
-        try:
-            return self._detect(task, scene, replace(context, query=unpack_query(task.query)))
-        except UnavailableError:
-            raise
-        except Exception as error:
-            if not isinstance(error, FindlingError):
-                log.exception("a stage raised an exception")
-            return failed(task, error)
+    def _trial(self, task: pb.Task) -> pb.TaskResult:
+        cargo = Cargo(self._blobs.objects, self._models)
+        return run_trial(task, Calibration(self._recogniser), cargo, Context(threads=1))
 
     def _detect(self, task: pb.Task, file: bytes, context: Context) -> pb.TaskResult:
-        start = time.perf_counter()
+        start, context = time.perf_counter(), replace(context, query=unpack_query(task.query))
         recogniser = self._recogniser_for(tuple(map(_identity, task.steps)))
         steps = zip(recogniser.sequence, task.steps, strict=True)
         models = {operator.key: self._model(step.model_blob) for operator, step in steps if operator.learns}
@@ -125,6 +124,17 @@ class InProcess:
                     f"the job began with version {version} of {stage} {name!r}, which is gone"
                 )
         return recogniser
+
+
+def _result(task: pb.Task, work: Callable[[], pb.TaskResult]) -> pb.TaskResult:
+    try:
+        return work()
+    except UnavailableError:
+        raise
+    except Exception as error:
+        if not isinstance(error, FindlingError):
+            log.exception("a stage raised an exception")
+        return failed(task, error)
 
 
 def _identity(step: pb.Step) -> _Identity:

@@ -50,33 +50,16 @@ class Jobs:
 
     def create(self, request_id: str, search: Search, version: str, template: pb.Task) -> JobInfo:
         """Open a job, unless this request has. The job takes over holding `version` from the caller."""
-        now = time.time()
-        id = f"{int(now * 1000):011x}{secrets.token_hex(4)}"
-        names = {"id": id, "request": request_id, "search": _digest(search), "catalog": search.catalog}
-        counters = dict.fromkeys(("round", "batches", "total", "finished", "failed"), 0)
+        names = {"request": request_id, "search": _digest(search), "catalog": search.catalog}
         with self._database.locked() as connection:
-            if earlier := _opened_by(connection, request_id, search):
-                return earlier
-            hold(connection, id, [version], lease=None)
-            connection.execute(
-                insert(jobs).values(
-                    **names,
-                    **counters,
-                    template=template.SerializeToString(),
-                    state="open",
-                    created=now,
-                    touched=now,
-                )
-            )
-            with log_fields(job=id):
-                log.info("the job is open")
-            return _info(_row(connection, id))
+            earlier = _opened_by(connection, request_id, search)
+            return earlier or _info(open_job(connection, version, template, **names))
 
     def add(self, id: str, batch: int, scenes: Sequence[Upload]) -> JobInfo:
         """Store a job's next batch. One that it has is ignored, so that sending it again is safe."""
         _check_batch(scenes)
         with self._database.writing() as connection:
-            job = amend(connection, _row(connection, id, lock=True))  # A client that waits is still there.
+            job = amend(connection, job_row(connection, id, lock=True))  # A client that waits is still there.
             undone = _undone(connection)
         if not _wants(job, batch):
             return _info(job)
@@ -88,28 +71,28 @@ class Jobs:
             {row["scene"]: s.file for row, s in zip(rows, scenes, strict=True) if row["scene"]}
         )
         with self._database.writing() as connection:
-            job = _row(connection, id, lock=True)
+            job = job_row(connection, id, lock=True)
             return _info(_append(connection, job, rows) if _wants(job, batch) else job)
 
     def seal(self, id: str) -> JobInfo:
         with self._database.writing() as connection:
-            job = _row(connection, id, lock=True)
+            job = job_row(connection, id, lock=True)
             return _info(
                 advance(connection, amend(connection, job, state="running")) if job.state == "open" else job
             )
 
     def cancel(self, id: str) -> JobInfo:
         with self._database.writing() as connection:
-            job = _row(connection, id, lock=True)
-            return _info(_end(connection, job, "cancelled") if job.state in ACTIVE else job)
+            job = job_row(connection, id, lock=True)
+            return _info(end(connection, job, "cancelled") if job.state in ACTIVE else job)
 
     def delete(self, id: str) -> None:
         with self._database.writing() as connection:
-            _delete(connection, _row(connection, id, lock=True))
+            _delete(connection, job_row(connection, id, lock=True))
 
     def get(self, id: str) -> JobInfo:
         with self._database.transaction() as connection:
-            return _info(_row(connection, id))
+            return _info(job_row(connection, id))
 
     def newest(self, before: str = "") -> list[JobInfo]:
         """A page of jobs: the first, or that which follows the job with the id `before`."""
@@ -122,7 +105,9 @@ class Jobs:
     def results(self, id: str, start: int) -> Page:
         """Some results from the ordinal `start`, up to the first that is still to come."""
         with self._database.transaction() as connection:
-            job = _row(connection, id)  # First, so that a job that has ended has no results beyond these.
+            job = job_row(connection, id)  # First, so that a job that has ended has no results beyond these.
+            if job.doing is not None:
+                raise InputError(f"the job {id} is a calibration, which has a report and no scenes")
             wanted = tasks.c.job == id, tasks.c.round == job.round, tasks.c.ordinal >= min(start, job.total)
             query = select(tasks.c.ordinal, tasks.c.name, tasks.c.result).where(*wanted)
             rows = connection.execute(query.order_by(tasks.c.ordinal).limit(PAGE)).all()
@@ -145,12 +130,24 @@ class Jobs:
         with_blobs = set(self._blobs.children(BLOBS))
         with self._database.writing() as connection:
             for job in connection.execute(unlocked.where(*abandoned)).all():
-                _end(connection, job, "expired")
+                end(connection, job, "expired")
             for job in connection.execute(unlocked.where(*old)).all():
                 _delete(connection, job)
             active = set(connection.scalars(select(jobs.c.id).where(jobs.c.state.in_(ACTIVE))))
         for id in with_blobs - active:
             self._blobs.delete_under(f"{BLOBS}/{id}")
+
+
+def open_job(connection: Connection, version: str, template: pb.Task, **columns: object) -> Row[Any]:
+    """A new job, which holds `version`. The store must be locked."""
+    now = time.time()
+    id = f"{int(now * 1000):011x}{secrets.token_hex(4)}"
+    counters = dict.fromkeys(("round", "batches", "total", "finished", "failed"), 0)
+    hold(connection, id, [version], lease=None)
+    values = {"id": id, "template": template.SerializeToString(), "state": "open", **columns, **counters}
+    with log_fields(job=id):
+        log.info("the job is open")
+    return connection.execute(insert(jobs).values(created=now, touched=now, **values).returning(jobs)).one()
 
 
 def amend(connection: Connection, job: Row[Any], **values: object) -> Row[Any]:
@@ -160,11 +157,12 @@ def amend(connection: Connection, job: Row[Any], **values: object) -> Row[Any]:
 
 
 def advance(connection: Connection, job: Row[Any]) -> Row[Any]:
-    """Move a locked job on if its round is complete. A search has one round, so it then ends."""
-    return _end(connection, job, "done") if job.state == "running" and job.finished == job.total else job
+    """End a locked search once its one round is complete. A calibration's rounds are `Calibrations`' work."""
+    complete = job.doing is None and job.state == "running" and job.finished == job.total
+    return end(connection, job, "done") if complete else job
 
 
-def _end(connection: Connection, job: Row[Any], state: JobState) -> Row[Any]:
+def end(connection: Connection, job: Row[Any], state: JobState) -> Row[Any]:
     """With no undone rows left, nothing more is sent and late results find no place."""
     connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.due.is_not(None)))
     release(connection, job.id)
@@ -191,7 +189,7 @@ def _check_batch(scenes: Sequence[Upload]) -> None:
 def _wants(job: Row[Any], batch: int) -> bool:
     if batch < job.batches:
         return False
-    if job.state != "open":
+    if job.state != "open" or job.doing is not None:
         raise ConflictError(f"the job {job.id} is {job.state}, and takes no more scenes")
     if batch > job.batches:
         raise InputError(f"the next batch of the job {job.id} is number {job.batches}, not {batch}")
@@ -216,7 +214,7 @@ def _append(connection: Connection, job: Row[Any], rows: Sequence[dict[str, Any]
     return amend(connection, job, batches=job.batches + 1, **counts)
 
 
-def _row(connection: Connection, id: str, *, lock: bool = False) -> Row[Any]:
+def job_row(connection: Connection, id: str, *, lock: bool = False) -> Row[Any]:
     query = select(jobs).where(jobs.c.id == checked_name("a job", id))
     if job := connection.execute(query.with_for_update() if lock else query).first():
         return job
@@ -245,4 +243,5 @@ def _undone(connection: Connection) -> int:
 
 def _info(job: Row[Any]) -> JobInfo:
     created = datetime.fromtimestamp(job.created, UTC)
-    return JobInfo(job.id, job.catalog, job.state, job.total, job.finished, job.failed, created, job.batches)
+    counts = job.total, job.finished, job.failed
+    return JobInfo(job.id, job.catalog, job.state, *counts, created, job.batches, job.doing or "")

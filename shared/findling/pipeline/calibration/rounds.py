@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import NamedTuple, Protocol, TypeAlias, overload
+from typing import NamedTuple, Protocol, TypeAlias, cast, overload
 
-from findling.pipeline.operators import Operator, construct, fingerprint
+from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import NONE, REMOTE
 from findling.shared.arrays import Bytes
@@ -46,25 +46,26 @@ class Ledger:
 
 class Calibration:
     def __init__(self, recogniser: Recogniser) -> None:
-        self.recogniser, self.step = recogniser, recogniser.calibration
-        if self.step.implementation == NONE:
+        step = recogniser.calibration
+        if step.implementation == NONE:
             raise InputError("this pipeline has no calibration")
-        if self.step.implementation == REMOTE:
+        if step.implementation == REMOTE:
             raise InputError("calibration runs the whole pipeline itself, so it takes a name and no address")
-        self.calibrator: Calibrator = construct(self.step)
+        self.recogniser, self.operator = recogniser, Operator.load(step)
+        self.calibrator = cast(Calibrator, self.operator.implementation)
 
     @property
     def stamp(self) -> str:
         """An outcome is valid for as long as this stays the same."""
         operators = [operator.key for operator in self.recogniser.operators]
         return fingerprint(
-            operators, self.recogniser.enrolment_key, self.step.implementation, self.calibrator.version
+            operators, self.recogniser.enrolment_key, self.operator.name, self.calibrator.version
         )
 
     @property
     def key(self) -> str:
         """Differs between calibrations whose results may differ."""
-        return fingerprint(self.stamp, dict(self.step.settings))
+        return fingerprint(self.stamp, self.operator.settings)
 
     def outcome(
         self,
@@ -137,7 +138,7 @@ class _Job(NamedTuple):
         results, lock = self.ledger.open(number, len(round.tasks)), threading.Lock()
         self.on_progress(round.title, len(results), len(round.tasks))
         undone = [ordinal for ordinal in range(len(round.tasks)) if ordinal not in results]
-        models = self.supplies.models(round.tuning, context) if undone else {}
+        models = self.supplies.models(round.tuning, context) if undone and round.tuning is not None else {}
         backgrounds = Backgrounds(self.brief.backgrounds, self.supplies.background)
 
         def work(ordinal: int) -> None:

@@ -34,9 +34,12 @@ class Cargo:
         # A copy, since numba compiles every kernel again for read-only arrays.
         return self._models.get(name) or self._models.put(name, unpack_model(bytearray(self._get(name))))
 
+    def file(self, name: str) -> bytes:
+        return bytes(self._get(name))
+
     def read(self, task: pb.Task, product: Product) -> Any:
         if product == "scene":
-            return read_scene(bytes(self._get(task.scene_blob)))
+            return read_scene(self.file(task.scene_blob))
         made = [self._open(parcel) for parcel in task.parcels if parcel.product == pack_kind(product)]
         return sum(made, ()) if product == "hypotheses" else made[-1]
 
@@ -59,9 +62,7 @@ class Cargo:
 
     def _open(self, parcel: pb.Parcel) -> Any:
         try:
-            contents = (
-                pb.Contents.FromString(bytes(self._get(parcel.blob))) if parcel.blob else parcel.contents
-            )
+            contents = pb.Contents.FromString(self.file(parcel.blob)) if parcel.blob else parcel.contents
         except NotFoundError as error:
             raise SupersededError from error
         return unpack_field(contents, unpack_kind(parcel.product))

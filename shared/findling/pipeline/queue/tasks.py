@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 from findling.pipeline.operators import Operator
 from findling.pipeline.queue.topology import LANES
 from findling.pipeline.recogniser import Recogniser
+from findling.pipeline.routes import CALIBRATION
 from findling.pipeline.rpc.products import pack_kind, pack_query, unpack_detections
 from findling.pipeline.rpc.status import error_of, status_of
 from findling.shared.context import Query
@@ -61,7 +62,8 @@ def parse_task(body: bytes) -> pb.Task | None:
         task = pb.Task.FromString(body)
     except DecodeError:
         return None
-    return task if task.lane in LANES and task.steps and task.steps[-1].stage == "verification" else None
+    ends = task.steps and task.steps[-1].stage in ("verification", CALIBRATION)
+    return task if task.lane in LANES and ends else None
 
 
 def failed(task: pb.Task, error: Exception) -> pb.TaskResult:

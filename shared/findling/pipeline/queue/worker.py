@@ -14,6 +14,8 @@ from typing import TypeVar
 
 from obstore.store import ObjectStore
 
+from findling.pipeline.calibration.rounds import Calibration
+from findling.pipeline.calibration.trials import run_trial
 from findling.pipeline.errors import DeadlineError, UnavailableError
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.operators import Operator
@@ -51,8 +53,10 @@ class Worker:
         blobs: ObjectStore,
         models: ModelCache,
         time_limit: float = TIME_LIMIT,
+        calibration: Calibration | None = None,
     ) -> None:
-        self.listening = threading.Event()
+        """A worker of calibration is given that, and its one operator."""
+        self.listening, self._calibration = threading.Event(), calibration
         self._broker, self._cargo, self._time_limit = broker, Cargo(blobs, models), time_limit
         lanes = [(task_queue(step_of(op), lane), op) for lane in LANES for op in operators]
         self._queues: dict[str, Queue] = {queue.name: queue for queue, _ in lanes}
@@ -88,6 +92,8 @@ class Worker:
         """The task after its first step, or its result. An unexpected exception must recur to count."""
         try:
             with _watchdog(self._time_limit), measured(operator, "queue"):
+                if self._calibration:
+                    return run_trial(task, self._calibration, self._cargo, Context())
                 return self._advance(task, _configured(operator, task.steps[0].settings))
         except (UnavailableError, SupersededError):
             raise

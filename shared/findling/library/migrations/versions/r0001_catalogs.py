@@ -25,6 +25,12 @@ def upgrade() -> None:
         Column("box", JSON),
     )
     op.create_table(
+        "outcomes",
+        Column("version", Text, primary_key=True),
+        Column("route", Text, primary_key=True),
+        Column("file", Text, nullable=False),
+    )
+    op.create_table(
         "holds",
         Column("holder", Text, primary_key=True),
         Column("subject", Text, primary_key=True),
@@ -52,6 +58,8 @@ def upgrade() -> None:
         Column("failed", BigInteger, nullable=False),
         Column("created", Double, nullable=False),
         Column("touched", Double, nullable=False),
+        Column("aims", JSON),
+        Column("doing", Text),
     )
     op.create_table(
         "tasks",
