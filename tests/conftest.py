@@ -10,5 +10,5 @@ settings.load_profile("seeded")
 def private_store(tmp_path_factory, monkeypatch):
     """Keep every test away from the store and the servers of whoever runs it."""
     monkeypatch.setenv("FINDLING_STORE", str(tmp_path_factory.mktemp("store")))
-    for name in ("BLOBS", "BROKER", "DATABASE", "TOKEN"):
+    for name in ("BLOBS", "BROKER", "CA", "DATABASE", "PIPELINE", "SERVER", "TOKEN"):
         monkeypatch.delenv(f"FINDLING_{name}", raising=False)

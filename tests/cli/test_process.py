@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.cli.processes import FINDLING
+
 ROOT = Path(__file__).parents[2]
-FINDLING = [sys.executable, "-m", "findling.cli"]
 
 
 def run(*command, **options):
@@ -21,10 +22,15 @@ def run(*command, **options):
 
 
 @pytest.mark.parametrize(
-    ("argument", "unused"), [("--help", {"numpy", "rich"}), ("list", {"numba", "faiss"})]
+    ("command", "unused"),
+    [
+        ("--help", {"numpy", "rich", "grpc"}),
+        ("list", {"numba", "faiss", "grpc"}),
+        ("find objects/tea.png scenes/a.png", {"grpc", "google.protobuf", "pika", "sqlalchemy"}),
+    ],
 )
-def test_a_command_loads_only_what_it_uses(argument, unused):
-    log = run(sys.executable, "-X", "importtime", *FINDLING[1:], argument).stderr
+def test_a_command_loads_only_what_it_uses(command, unused):
+    log = run(sys.executable, "-X", "importtime", *FINDLING[1:], *command.split()).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in loaded
     assert not loaded & unused
