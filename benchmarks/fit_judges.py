@@ -6,18 +6,16 @@ Verification runs with the shipped judges, every candidate is labelled by the tr
 fitted and shipped. Candidates depend on the judges, so repeat it after a change to the evidence.
 """
 
-import argparse
 import json
-import warnings
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
-from benchmarks.sets import NAMES, Bench
+from benchmarks.sets import NAMES, PRINTED, Bench, parser_for
 from benchmarks.trials import Trial, trials_of
 from findling.shared.arrays import Array
 from findling.shared.context import Context, Query
@@ -26,13 +24,14 @@ from findling.shared.model import Model
 from findling.shared.pictures import read_scene
 from findling.verification import DenseVerifier
 from findling.verification.candidates import Candidates
-from findling.verification.judges import ROUNDS, SHIPPED, shipped_weights
+from findling.verification.judges import ROUNDS, SHIPPED, Judge, shipped_judges
 from findling.verification.report import found_boxes
+from findling.verification.rounds import JUDGED
 from findling.verification.templates import Templates
 
 SEED = 2  # The benchmark draws its sets from seed 1.
-NETWORKS, UNITS, DECAY = 3, 16, 0.05  # Each judge is the mean of a few small networks.
-MOST_ROWS = 12_000  # From each family of sets, for each round.
+TREES, DEPTH = 200, 4
+MOST_ROWS = 20_000  # From each family of sets, for each round.
 Weights = dict[str, Array]
 
 
@@ -59,7 +58,7 @@ def verify(trial: Trial, weights: Weights) -> tuple[list[dict], list[Rows]]:
             "image": path.name,
             "detections": [{"object": d.object, "score": d.score, "box": d.box} for d in found],
         }
-        rounds = {name: Candidates.join(context.trace[name]) for name in ROUNDS}
+        rounds = {name: Candidates.join(context.trace[name]) for name in (*ROUNDS, "contest")}
         templates, truth = model.opened(Templates), trial.truth[path]
         return line, [
             Rows(family(trial.name), name, *_label(c, templates, truth, scene.size, name))
@@ -93,48 +92,58 @@ def _label(
 
 
 def fit(rows: list[Rows]) -> Weights:
-    weights = {}
-    for name, layers in zip(
-        ROUNDS, [_fit_round([row for row in rows if row.round == name]) for name in ROUNDS], strict=True
-    ):
-        weights[f"{name}.hidden"], weights[f"{name}.output"] = layers
+    line = LogisticRegression(max_iter=500).fit(*_sample(rows, "contest"))
+    weights = {"contest": np.append(line.coef_, line.intercept_)}
+    for name in ROUNDS:
+        trees = HistGradientBoostingClassifier(
+            learning_rate=0.08,
+            max_iter=TREES,
+            max_depth=DEPTH,
+            min_samples_leaf=30,
+            max_features=0.3,
+            l2_regularization=3,
+            monotonic_cst=list(JUDGED.values()),
+            early_stopping=False,
+            random_state=0,
+        )
+        evidence, right, importance = _sample(rows, name)
+        judge = _as_judge(trees.fit(evidence, right, importance))
+        # scikit-learn's trees are private, so check that they were read rightly.
+        assert np.median(np.abs(judge.odds(evidence) - trees.decision_function(evidence))) < 1e-3
+        weights |= {f"{name}.{part}": values for part, values in judge._asdict().items()}
     return weights
 
 
-def _fit_round(rows: list[Rows]) -> tuple[Array, Array]:
+def _sample(rows: list[Rows], round: str) -> tuple[Array, Array, Array]:
+    """One round's evidence, which of it is right, and how much each row counts."""
+    rows = [row for row in rows if row.round == round]
     evidence, right = (
         np.concatenate([row.evidence for row in rows]),
         np.concatenate([row.right for row in rows]),
     )
-    families = np.concatenate([[row.family] * len(row.right) for row in rows if len(row.right)])
-    rng, counts = np.random.default_rng(0), Counter(families.tolist())
-    kept = rng.random(len(right)) * np.array([counts[name] for name in families]) < MOST_ROWS
-    evidence, right, families = evidence[kept], right[kept], families[kept]
+    counts = Counter(row.family for row in rows for _ in row.right)
+    sizes = np.array([counts[row.family] for row in rows for _ in row.right])
+    kept = np.random.default_rng(0).random(len(right)) * sizes < MOST_ROWS
     # A small set counts for more than its rows, though not for as much as a large one.
-    importance = np.array([min(counts[name], MOST_ROWS) ** -0.5 for name in families])
-    mean, spread = evidence.mean(axis=0), evidence.std(axis=0) + 1e-3
-    hidden, output, bias = [], [], 0.0
-    for seed in range(NETWORKS):
-        network = MLPClassifier(
-            (UNITS,),
-            alpha=DECAY,
-            learning_rate_init=0.004,
-            batch_size=256,
-            max_iter=25 + 200_000 // len(right),
-            random_state=seed,
-        )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            network.fit((evidence - mean) / spread, right, sample_weight=importance / importance.mean())
-        first = network.coefs_[0] / spread[:, None]
-        hidden.append(np.vstack([first, network.intercepts_[0] - mean @ first]))
-        output.append(network.coefs_[1][:, 0] / NETWORKS)
-        bias += network.intercepts_[1][0] / NETWORKS
-    return np.hstack(hidden), np.append(np.concatenate(output), bias)
+    importance = np.minimum(sizes[kept], MOST_ROWS) ** -0.5
+    return evidence[kept], right[kept], importance / importance.mean()
+
+
+def _as_judge(trees: HistGradientBoostingClassifier) -> Judge:
+    splits = 2**DEPTH - 1
+    columns, thresholds, leaves = np.zeros((TREES, splits), np.uint8), np.zeros((TREES, splits), "f"), []
+    for tree, (predictor,) in enumerate(trees._predictors):
+        nodes = [predictor.nodes[0]]
+        for place in range(splits):  # A leaf that comes early stands for both of its children.
+            node = nodes[place]
+            columns[tree, place], thresholds[tree, place] = node["feature_idx"], node["num_threshold"]
+            nodes += [node if node["is_leaf"] else predictor.nodes[node[side]] for side in ("left", "right")]
+        leaves.append([node["value"] + trees._baseline_prediction.item() / TREES for node in nodes[splits:]])
+    return Judge(columns, thresholds, np.array(leaves, "f"))
 
 
 def ship(weights: Weights) -> None:
-    lines = (f'"{name}": {json.dumps(np.round(values, 5).tolist())}' for name, values in weights.items())
-    SHIPPED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    np.savez_compressed(SHIPPED, **weights)
 
 
 def ap50(bench: Bench, trial: Trial, weights: Weights) -> float:
@@ -144,18 +153,14 @@ def ap50(bench: Bench, trial: Trial, weights: Weights) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("source", type=Path, help="the folder with bench/ and data/")
-    parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    parser = parser_for(__doc__)
     parser.add_argument(
         "--leave-out", action="store_true", help="ship nothing; score each set by the others' judges"
     )
     options = parser.parse_args()
     bench = Bench(options.source, options.work)
-    trials = [trial for name in (*NAMES, "printed") for trial in trials_of(bench, name, SEED)]
-    rows = [row for trial in trials for row in verify(trial, shipped_weights())[1]]
+    trials = [trial for name in NAMES + PRINTED for trial in trials_of(bench, name, SEED)]
+    rows = [row for trial in trials for row in verify(trial, shipped_judges())[1]]
     if not options.leave_out:
         return ship(fit(rows))
     return leave_out(bench, trials, rows)
@@ -168,7 +173,7 @@ def leave_out(bench: Bench, trials: list[Trial], rows: list[Rows]) -> None:
         left = family(trial.name)
         if left not in fitted:
             fitted[left] = fit([row for row in rows if row.family != left])
-        figures = (ap50(bench, trial, weights) for weights in (shipped_weights(), fitted[left]))
+        figures = (ap50(bench, trial, weights) for weights in (shipped_judges(), fitted[left]))
         print(f"| {trial.name} |", *(f"{figure:.3f} |" for figure in figures), flush=True)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from findling.shared.arrays import Floats
 from findling.shared.geometry import project, rotation, scaling, translation, warp
@@ -18,20 +18,29 @@ WIDTH, HEIGHT = 800, 600
 Random = np.random.Generator
 
 
-def draw_set(folder: Path, photos: list[Path], seed: int, scenes: int = 80) -> None:
+def draw_set(folder: Path, photos: list[Path], seed: int, grey: bool, scenes: int = 70) -> None:
+    """A `grey` set is what an inspection camera sees: no colour, and flat silhouettes among the things."""
     rng = np.random.default_rng(seed)
     sources, grounds = photos[::2], photos[1::2]
-    things = [_logo(rng) for _ in range(16)] + [_crop(sources, rng, 70, 200) for _ in range(10)]
-    things += [pack for _ in range(6) for pack in _family(sources, rng)]
-    known = [number for number in range(len(things)) if rng.random() < 0.75]
+    things = [_logo(rng) for _ in range(14)] + [_crop(sources, rng, 50, 200) for _ in range(10)]
+    things += [pack for _ in range(5) for pack in _packs(sources, rng)]
+    things += [spine for _ in range(4) for spine in _spines(rng)]
+    things += [_part(rng) for _ in range(16 if grey else 4)]
+    things = [thing.convert("LA").convert("RGBA") for thing in things] if grey else things
+    known = [number for number in range(len(things)) if rng.random() < 0.55]
     for number in known:
         (folder / "objects" / f"thing{number}").mkdir(parents=True)
-        things[number].save(folder / "objects" / f"thing{number}" / "front.png")
+        # A clear margin says that a plain border is part of the thing.
+        ImageOps.expand(things[number], int(number >= 24)).save(
+            folder / "objects" / f"thing{number}" / "front.png"
+        )
     (folder / "scenes").mkdir()
     images, notes = [], []
     for image in range(scenes):
         pixels, placed = _scene(things, grounds, rng)
-        Image.fromarray(pixels).save(folder / "scenes" / f"{image:03}.jpg", quality=int(rng.integers(70, 96)))
+        Image.fromarray(pixels).convert("L" if grey else "RGB").save(
+            folder / "scenes" / f"{image:03}.jpg", quality=int(rng.integers(70, 96))
+        )
         images.append({"id": image, "file_name": f"{image:03}.jpg", "width": WIDTH, "height": HEIGHT})
         notes += [note | {"image_id": image} for note in placed if note["category_id"] in known]
     categories = [{"id": number, "name": f"thing{number}"} for number in known]
@@ -75,7 +84,7 @@ def _crop(photos: list[Path], rng: Random, least: int, most: int) -> Image.Image
     return photo.crop((left, top, left + width, top + height)).convert("RGBA")
 
 
-def _family(photos: list[Path], rng: Random) -> list[Image.Image]:
+def _packs(photos: list[Path], rng: Random) -> list[Image.Image]:
     """Three packs of one brand, which differ in colour or in a word."""
     size = int(rng.integers(120, 360)), int(rng.integers(260, 440))
     photo, brand, ink, ground = _crop(photos, rng, 90, 150), _word(rng), _colour(rng), _colour(rng)
@@ -89,18 +98,49 @@ def _family(photos: list[Path], rng: Random) -> list[Image.Image]:
             _word(rng),
             0.88,
             0.15,
-            tuple(255 - value if abs(value - 128) > 40 else 0 for value in colour),
+            _legible_on(colour),
         )
         packs.append(pack.reduce(2))
     return packs
 
 
+def _spines(rng: Random) -> list[Image.Image]:
+    """Four books of one series, which differ in their titles."""
+    size, ground, badge = (
+        (int(rng.integers(500, 800)), int(rng.integers(50, 130))),
+        _colour(rng),
+        _colour(rng),
+    )
+    spines = []
+    for _ in range(4):
+        spine = Image.new("RGBA", size, ground)
+        ImageDraw.Draw(spine).ellipse((15, 10, size[1] - 5, size[1] - 10), badge)
+        _write(spine, " ".join(_word(rng) for _ in range(3)), 0.5, 0.5, _legible_on(ground))
+        spines.append(spine.reduce(2).rotate(90, expand=True))
+    return spines
+
+
+def _part(rng: Random) -> Image.Image:
+    """A stamped part of one colour, with a hole or a bite."""
+    part, turns = Image.new("RGBA", (360, 360)), np.sort(rng.uniform(0, 2 * np.pi, rng.integers(8, 30)))
+    corners = 180 + rng.uniform(rng.uniform(60, 160), 180, (len(turns), 1)) * np.column_stack(
+        [np.cos(turns), np.sin(turns)]
+    )
+    ImageDraw.Draw(part).polygon(corners.ravel().tolist(), _colour(rng))
+    ImageDraw.Draw(part).circle(rng.uniform(110, 250, 2).tolist(), rng.uniform(20, 110), (0, 0, 0, 0))
+    return part.crop(part.getbbox()).reduce(3)
+
+
+def _legible_on(colour: tuple[int, ...]) -> tuple[int, ...]:
+    return 3 * (20 if sum(colour) > 380 else 235,)
+
+
 def _scene(things: list[Image.Image], grounds: list[Path], rng: Random) -> tuple[np.ndarray, list[dict]]:
     canvas = np.array(Image.open(rng.choice(grounds)).resize((WIDTH, HEIGHT)), np.float32)
-    if rng.random() < 0.3:
+    if rng.random() < 0.4:
         canvas = 0.1 * canvas + 0.9 * np.array(_colour(rng), np.float32)
     placed = []
-    for number in rng.integers(0, len(things), 6).tolist():
+    for number in rng.integers(0, len(things), 8).tolist():
         thing, pose = things[number], _pose(things[number], rng)
         light = (
             rng.uniform(0.55, 1.15) * rng.uniform(0.88, 1.12, 3),
@@ -126,7 +166,7 @@ def _scene(things: list[Image.Image], grounds: list[Path], rng: Random) -> tuple
 
 def _pose(thing: Image.Image, rng: Random) -> Floats:
     side, axis, wild = np.sqrt(thing.width * thing.height), rng.uniform(0, 180), rng.random() < 0.6
-    zoom = np.exp(rng.uniform(np.log(35), np.log(200))) / side
+    zoom = np.exp(rng.uniform(np.log(35), np.log(170))) / side
     shape = rotation(rng.uniform(-180, 180) * wild + axis) @ scaling(
         zoom * (1 - wild * rng.uniform(0, 0.45)), zoom
     )

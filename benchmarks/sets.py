@@ -1,5 +1,6 @@
 """The benchmark's sets: where they are, how the drawn ones are made, and how results are scored."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from benchmarks.printed import draw_set
 
 NAMES = ("coil-paper", "coil-hard", "lmo", "grocery", "ycb", "planar")
+PRINTED = ("printed-colour", "printed-grey")
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,11 @@ class Bench:
 
     def folder(self, name: str, seed: int = 1) -> Path:
         """A set with `objects/`, `scenes/` and `truth.json`, drawn first if need be."""
-        if name != "printed" and not name.startswith("coil-"):
+        if not name.startswith(("coil-", "printed-")):
             return self.source / "data" / "sets" / name
         folder = self.work / f"{name}-{seed}"
-        if not folder.exists() and name == "printed":
-            draw_set(folder, self.backgrounds, seed)
+        if not folder.exists() and name.startswith("printed-"):
+            draw_set(folder, self.backgrounds, seed + name.endswith("grey"), grey=name.endswith("grey"))
         elif not folder.exists():
             subprocess.run(self.script("make_coil", name.removeprefix("coil-"), folder, seed), check=True)
         return folder
@@ -38,3 +40,15 @@ class Bench:
 
     def score(self, folder: Path, detections: Path) -> dict:
         return json.loads(subprocess.check_output(self.script("score", folder, detections)))
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    """The arguments that name a `Bench`."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("source", type=Path, help="the folder with bench/ and data/")
+    parser.add_argument(
+        "--work", type=Path, default=Path("build/benchmarks"), help="where drawn sets are kept"
+    )
+    return parser

@@ -10,18 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findling.shared.arrays import Floats, Ints
+from findling.shared.arrays import Bytes, Floats, Ints
 from findling.shared.jit import kernel
 from findling.verification.pyramid import Pyramid
-from findling.verification.templates import OUTLINE_POINTS, Grids
+from findling.verification.templates import OUTLINE_POINTS, PLANES, Grids
 
 INDEPENDENT_CELLS = 50.0  # Errors of neighbouring cells go together: a grid tells as much as this many.
 CHROMA_WEIGHT = 2.0
 NOISE = 3.0  # Grey levels.
 RAY = 11  # Samples across the outline, a cell apart.
 # One over the variance that is expected of a step, and of the pose's shear and perspective.
-DAMPING, SHEAR_PRIOR, PERSPECTIVE_PRIOR = 30.0, 150.0, 2500.0
-SETTLED = 0.03  # A step of fewer cells than this is the last.
+DAMPING, SHEAR_PRIOR, PERSPECTIVE_PRIOR = 20.0, 150.0, 2500.0
+LONGEST_STEP = 0.35  # In radii of the figure.
+SETTLED = 0.05  # A step of fewer cells than this is the last.
 
 # The rows of `Aligned.outlines`.
 OFFSET, EDGE, PARALLEL, INSIDE, OUTSIDE, USED = range(6)
@@ -32,9 +33,13 @@ f32 = np.float32
 class Aligned(NamedTuple):
     poses: Floats
     starts: Ints
-    """Where each candidate's cells begin in `patches`."""
-    patches: Floats
-    """(5, cells) the scene's Y, Cr and Cb, the cell's weight (0 beyond the scene), and its say."""
+    """How many cells come before each candidate's."""
+    cells: Floats
+    """For each candidate in turn, (2, PLANES, its cells): the template, then the scene's patch.
+
+    A template's planes are Y, Cr, Cb, weight and cover. A patch's are Y, Cr, Cb, the same weight but 0
+    beyond the scene, and each cell's say in the fit.
+    """
     lights: Floats
     """(n, 3, 2) for each channel, the gain and offset that take the template to the scene."""
     outlines: Floats
@@ -48,29 +53,41 @@ def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int) 
     out = Aligned(
         poses.copy(),
         starts,
-        np.empty((5, starts[-1]), f32),
+        np.empty(2 * PLANES * starts[-1], f32),
         np.empty((len(views), 3, 2), f32),
         np.zeros((len(views), 6, OUTLINE_POINTS), f32),
     )
     for i, view in enumerate(views):
-        out.patches[:, starts[i] : starts[i + 1]] = _align(
-            scene, grids, view, out.poses[i], steps, out.lights[i], out.outlines[i]
-        )
+        cells = out.cells[2 * PLANES * starts[i] : 2 * PLANES * starts[i + 1]].reshape(2, PLANES, -1)
+        _unpack(grids.cells, grids.layout[view, 0], cells[0])
+        _align(scene, grids, view, steps, cells, out.poses[i], out.lights[i], out.outlines[i])
     return out
 
 
 @kernel
+def _unpack(cells: Bytes, first: int, template: Floats) -> None:
+    for plane in range(PLANES):
+        packed, values = cells[plane, first:], template[plane]
+        zero, unit = f32(128 * (0 < plane < 3)), f32(1 if plane < 3 else 1 / 255)
+        for j in range(len(values)):
+            values[j] = (f32(packed[j]) - zero) * unit
+
+
+@kernel
 def _align(
-    scene: Pyramid, grids: Grids, view: int, pose: Floats, steps: int, light: Floats, found: Floats
-) -> Floats:
-    """Improve `pose` in place, and return the patch that it ends with."""
-    (first, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
-    count, outline = columns * rows, grids.outline[view]
-    template, patch = np.empty((4, count), f32), np.ones((5, count), f32)
-    for plane in range(4):
-        cells, values = grids.cells[plane, first : first + count], template[plane]
-        for j in range(count):
-            values[j] = (f32(cells[j]) - f32(128 * (0 < plane < 3))) * f32(1 / 255 if plane == 3 else 1)
+    scene: Pyramid,
+    grids: Grids,
+    view: int,
+    steps: int,
+    cells: Floats,
+    pose: Floats,
+    light: Floats,
+    found: Floats,
+) -> None:
+    """Improve `pose` in place, and leave the patch, the light and the edges that it ends with."""
+    (_, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
+    template, patch, count, outline = cells[0], cells[1], columns * rows, grids.outline[view]
+    patch[4] = 1
     # Cells, then outline points: x, y, the 2x2 of how firmly each holds its place, and its pull.
     holds = np.zeros((7, count + OUTLINE_POINTS), f32)
     for row in range(rows):
@@ -96,7 +113,6 @@ def _align(
         _hold_cells(template, patch, light, columns, spacing, variance, holds)
         _hold_outline(outline, found, spacing, holds, count)
         settled = _step(holds, pose) < SETTLED * spacing
-    return patch
 
 
 @kernel
@@ -298,76 +314,90 @@ def _hold_outline(outline: Floats, found: Floats, spacing: float, holds: Floats,
 
 @kernel
 def _step(holds: Floats, pose: Floats) -> float:
-    """Solve for shift, scale, turn, two shears and perspective; apply them, and return their size."""
+    """Solve for a small homography in the figure's frame, apply it, and return its size."""
     system = _normal_equations(holds)
-    turn = complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1])
-    turn -= complex(pose[0, 2], pose[1, 2]) * complex(pose[2, 0], -pose[2, 1])
-    skew = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1])
-    skew -= complex(pose[0, 2], pose[1, 2]) * complex(pose[2, 0], pose[2, 1])
-    shear = skew * turn.conjugate() / (abs(turn) ** 2 + 1e-9)
-    for k, value in enumerate((shear.real, shear.imag, pose[2, 0], pose[2, 1])):
-        prior = SHEAR_PRIOR if k < 2 else PERSPECTIVE_PRIOR
-        system[4 + k, 4 + k] += prior
-        system[4 + k, 8] -= prior * value
-    for k in range(8):
-        system[k, k] += DAMPING
-    p = _solve(system)
-    size = math.sqrt((p**2).sum())
-    p *= min(1.0, 0.3 / (size + 1e-12))
+    _add_priors(system, pose)
+    change = _solve(system)
+    size = math.sqrt((change**2).sum())
+    change *= min(1.0, LONGEST_STEP / (size + 1e-12))
     for row in range(3):
         x, y, z = pose[row, 0], pose[row, 1], pose[row, 2]
-        pose[row, 0] = x * (1 + p[2] + p[4]) + y * (p[3] + p[5]) + z * p[6]
-        pose[row, 1] = x * (p[5] - p[3]) + y * (1 + p[2] - p[4]) + z * p[7]
-        pose[row, 2] = x * p[0] + y * p[1] + z
+        for column in range(3):
+            pose[row, column] += x * change[column] + y * change[3 + column] + z * change[6 + column]
     pose /= max(pose[2, 2], 0.1)
     return size
 
 
 @kernel
 def _normal_equations(holds: Floats) -> Floats:
-    """8x9: the matrix beside its right-hand side."""
-    xs, ys, xx, xy, yy, pull_x, pull_y = holds[0], holds[1], holds[2], holds[3], holds[4], holds[5], holds[6]
-    # How each parameter moves each point, across and down.
-    us, vs = np.zeros((8, len(xs)), f32), np.zeros((8, len(xs)), f32)
-    us[0] = vs[1] = 1
-    for k, u_sign, v_sign in ((2, f32(1), f32(1)), (4, f32(1), f32(-1))):
-        _scaled(xs, u_sign, us[k]), _scaled(ys, v_sign, vs[k])
-        _scaled(ys, -v_sign, us[k + 1]), _scaled(xs, u_sign, vs[k + 1])
-    for k, along in ((6, xs), (7, ys)):
-        _scaled(xs, f32(-1), us[k]), _scaled(ys, f32(-1), vs[k])
-        _multiply(us[k], along), _multiply(vs[k], along)
-    system, held_u, held_v = np.empty((8, 9)), np.empty(len(xs), f32), np.empty(len(xs), f32)
-    for k in range(8):
-        u, v = us[k], vs[k]
-        for j in range(len(xs)):
-            held_u[j], held_v[j] = xx[j] * u[j] + xy[j] * v[j], xy[j] * u[j] + yy[j] * v[j]
-        for m in range(k + 1):
-            system[k, m] = system[m, k] = _dot(held_u, held_v, us[m], vs[m])
-        system[k, 8] = _dot(pull_x, pull_y, u, v)
+    """9x10: the matrix for a homography's entries, row by row, beside its right-hand side.
+
+    The entries of a row move a point (x, y) in proportion to x, y and 1: across, down, or, for the third
+    row, by (-x, -y). So every sum is a moment of a hold along two of those directions.
+    """
+    xs, ys, xx, xy, yy = holds[0], holds[1], holds[2], holds[3], holds[4]
+    xz, yz = _inwards(xx, xy, xs, ys), _inwards(xy, yy, xs, ys)
+    system, block = np.empty((9, 10)), np.empty((3, 3))
+    pairs = (0, 0, xx), (0, 3, xy), (3, 3, yy), (0, 6, xz), (3, 6, yz), (6, 6, _inwards(xz, yz, xs, ys))
+    for a, b, hold in pairs:
+        _moments(hold, xs, ys, block)
+        for i in range(3):
+            for j in range(3):
+                system[a + i, b + j] = system[b + j, a + i] = block[i, j]
+    for a, pull in ((0, holds[5]), (3, holds[6]), (6, _inwards(holds[5], holds[6], xs, ys))):
+        _moments(pull, xs, ys, block)
+        for i in range(3):
+            system[a + i, 9] = block[i, 2]
     return system
 
 
 @kernel
-def _scaled(values: Floats, factor: np.float32, out: Floats) -> None:
-    for j in range(len(values)):
-        out[j] = factor * values[j]
+def _inwards(across: Floats, down: Floats, xs: Floats, ys: Floats) -> Floats:
+    out = np.empty_like(xs)
+    for j in range(len(xs)):
+        out[j] = -across[j] * xs[j] - down[j] * ys[j]
+    return out
 
 
 @kernel
-def _dot(ax: Floats, ay: Floats, bx: Floats, by: Floats) -> np.float32:
-    total = f32(0)
-    for j in range(len(ax)):
-        total += ax[j] * bx[j] + ay[j] * by[j]
-    return total
+def _moments(values: Floats, xs: Floats, ys: Floats, out: Floats) -> None:
+    """The sum of value * (x, y, 1)' (x, y, 1)."""
+    xx = xy = yy = x = y = one = f32(0)
+    for j in range(len(values)):
+        u, v = values[j] * xs[j], values[j] * ys[j]
+        xx, xy, yy, x, y, one = xx + u * xs[j], xy + u * ys[j], yy + v * ys[j], x + u, y + v, one + values[j]
+    out[0, 0], out[1, 1], out[2, 2] = xx, yy, one
+    out[0, 1] = out[1, 0] = xy
+    out[0, 2] = out[2, 0] = x
+    out[1, 2] = out[2, 1] = y
+
+
+@kernel
+def _add_priors(system: Floats, pose: Floats) -> None:
+    """Draw the pose's shear and perspective towards none, and damp the step."""
+    centre, slant = complex(pose[0, 2], pose[1, 2]), complex(pose[2, 0], pose[2, 1])
+    turn = complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1]) - centre * slant.conjugate()
+    skew = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1]) - centre * slant
+    shear = skew * turn.conjugate() / (abs(turn) ** 2 + 1e-9)
+    for a, b, sign, value in ((0, 4, -1.0, shear.real), (1, 3, 1.0, shear.imag)):
+        # Half of entry a, plus or minus half of entry b, adds to this shear.
+        for i, share in ((a, 0.5), (b, 0.5 * sign)):
+            system[i, a] += SHEAR_PRIOR * share * 0.5
+            system[i, b] += SHEAR_PRIOR * share * 0.5 * sign
+            system[i, 9] -= SHEAR_PRIOR * share * value
+    for i, value in ((6, slant.real), (7, slant.imag)):
+        system[i, i] += PERSPECTIVE_PRIOR
+        system[i, 9] -= PERSPECTIVE_PRIOR * value
+    for i in range(8):
+        system[i, i] += DAMPING
 
 
 @kernel
 def _solve(system: Floats) -> Floats:
-    """Gauss-Jordan on a positive definite system, since numba's own solver would need SciPy."""
+    """The first eight entries by Gauss-Jordan, since numba's own solver would need SciPy. The ninth is 0."""
     for k in range(8):
         for row in range(8):
-            if row != k:
-                factor = system[row, k] / max(system[k, k], 1e-6)
-                for column in range(k, 9):
-                    system[row, column] -= factor * system[k, column]
-    return np.array([system[k, 8] / max(system[k, k], 1e-6) for k in range(8)])
+            factor = (row != k) * system[row, k] / max(system[k, k], 1e-6)
+            for column in range(k, 10):
+                system[row, column] -= factor * system[k, column]
+    return np.array([(k < 8) * system[k, 9] / max(system[k, k], 1e-6) for k in range(9)])

@@ -10,17 +10,24 @@ from findling.shared.errors import InputError
 from findling.shared.geometry import project, rotation
 from findling.shared.jit import kernel
 from findling.shared.products import Hypotheses, Hypothesis
+from findling.verification.judges import AGAINST, EITHER, FOR
 from findling.verification.templates import Templates
 
-POSE = ("size", "size against the view's", "shear", "perspective", "plain crop")
-SUPPORT = (
-    "matching's score",
-    "overlap with matching's box",
-    "grouping's score",
-    "overlap with grouping's box",
-    "matching's score for another object",
-    "grouping's score for another object",
-)
+POSE = {
+    "size": FOR,
+    "size against the view's": EITHER,
+    "shear": AGAINST,
+    "perspective": AGAINST,
+    "plain crop": EITHER,
+}
+SUPPORT = {
+    "matching's score": FOR,
+    "overlap with matching's box": FOR,
+    "grouping's score": FOR,
+    "overlap with grouping's box": FOR,
+    "matching's score for another object": AGAINST,
+    "grouping's score for another object": AGAINST,
+}
 BOX_VIEWS, BOX_TURNS = 6, 12  # The views and angles that are tried for a hypothesis with no pose.
 
 
@@ -128,7 +135,7 @@ class Support:
 def _support(
     objects: Ints, places: Floats, claimed: Ints, claims: Floats, engines: Ints, scores: Floats
 ) -> Floats:
-    out = np.zeros((len(objects), len(SUPPORT)))
+    out = np.zeros((len(objects), 6))
     for i in range(len(objects)):
         x, y, width, height = places[i]
         for j in range(len(claimed)):

@@ -17,9 +17,13 @@ CONTEST = (
     "share that a better one of its object covers",
     "lead over the best other object in its place",
     "closer fit than that object's",
+    "odds below its object's best in the scene",
+    "fit below that one's",  # Beside a true copy, a look-alike shows.
 )
 SAME_INSTANCE = 0.55  # Two candidates of one object are one when either covers this much of the other.
 SAME_PLACE = 0.6  # Two of different objects are rivals when each covers this much of the other.
+PART_OF = 0.75  # A candidate that lies this much in a larger one of its object may be one face of it,
+WHOLE_LEEWAY = 4.0  # and gives way if that explains more, unless its log-odds are greater by this much.
 UNRIVALLED = 8.0  # The greatest lead that counts, in log-odds.
 SAMPLES = 5  # One cell in this many is followed into the other candidates.
 
@@ -37,7 +41,7 @@ def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[B
         boxes(templates.hulls[views, 0], poses),
         starts,
         agreement,
-        candidates.odds,
+        candidates.odds.copy(),
         probability(candidates.odds),
         candidates.fits,
     )
@@ -59,35 +63,60 @@ class _Standing(NamedTuple):
 
 @kernel
 def _contest(grids: Grids, field: _Standing) -> tuple[Bools, Floats]:
-    count = len(field.views)
-    kept, evidence = np.ones(count, np.bool_), np.zeros((count, len(CONTEST)))
-    evidence[:, 0], evidence[:, 4], evidence[:, 5] = field.odds, UNRIVALLED, 0.3
-    for i in range(count):
+    kept, evidence = np.ones(len(field.views), np.bool_), np.zeros((len(field.views), len(CONTEST)))
+    evidence[:, 4], evidence[:, 5] = UNRIVALLED, 0.3
+    for i in range(len(kept)):
         for j in range(i):
             if kept[i] and kept[j] and _touch(field.boxes[i], field.boxes[j]):
-                shares = _share(grids, field, i, j), _share(grids, field, j, i)
-                if field.objects[i] == field.objects[j]:
-                    kept[i] = max(shares) < SAME_INSTANCE
-                    evidence[i, 3] = max(evidence[i, 3], max(shares) * field.chances[j])
-                elif min(shares) > SAME_PLACE:
-                    kept[i] = False
-                    if field.odds[j] - field.odds[i] < evidence[j, 4]:
-                        evidence[j, 4], evidence[j, 5] = (
-                            field.odds[j] - field.odds[i],
-                            min(field.fits[j] - field.fits[i], 0.3),
-                        )
-    for i in np.flatnonzero(kept):
-        weights, agreement = _cells(grids, field, i)
-        claimed, explained = np.zeros_like(weights), np.zeros_like(weights)
-        for j in np.flatnonzero(kept):
-            if j != i and _touch(field.boxes[i], field.boxes[j]):
-                cover, agreed = _seen_by(grids, field, i, j)
-                explained = np.maximum(explained, cover * agreed * field.chances[j])
-                if j < i:
-                    claimed = np.maximum(claimed, cover * agreed * field.chances[j])
-        evidence[i, 1] = (weights * agreement * claimed).sum() / ((weights * agreement).sum() + 1)
-        evidence[i, 2] = (weights * (1 - agreement) * explained).sum() / (weights.sum() + 1)
+                _duel(grids, field, i, j, kept, evidence)
+    for i in range(len(kept)):
+        if not kept[i]:
+            continue
+        evidence[i, 0] = field.odds[i]
+        evidence[i, 1], evidence[i, 2] = _claims(grids, field, i, kept)
+        for j in range(i):
+            if kept[j] and field.objects[j] == field.objects[i] and field.odds[j] > 0:
+                evidence[i, 6] = min(max(min(field.odds[j], 5.0) - field.odds[i], 0.0), UNRIVALLED)
+                evidence[i, 7] = max(field.fits[j] - field.fits[i], 0.0)
+                break
     return kept, evidence
+
+
+@kernel
+def _duel(grids: Grids, field: _Standing, i: int, j: int, kept: Bools, evidence: Floats) -> None:
+    """Settle whether candidate i can stand beside the better candidate j."""
+    under, over, lead = _share(grids, field, i, j), _share(grids, field, j, i), field.odds[j] - field.odds[i]
+    if field.objects[i] != field.objects[j]:
+        kept[i] = min(under, over) < SAME_PLACE
+        if not kept[i] and lead < evidence[j, 4]:
+            evidence[j, 4], evidence[j, 5] = lead, min(field.fits[j] - field.fits[i], 0.3)
+    elif (
+        over > PART_OF > under + 0.1 and lead < WHOLE_LEEWAY and field.fits[i] * over > field.fits[j] * under
+    ):
+        kept[j], field.odds[i] = False, field.odds[j]
+    else:
+        kept[i] = max(under, over) < SAME_INSTANCE
+        evidence[i, 3] = max(evidence[i, 3], max(under, over) * field.chances[j])
+
+
+@kernel
+def _claims(grids: Grids, field: _Standing, i: int, kept: Bools) -> tuple[float, float]:
+    """How much of candidate i's agreement better ones claim, and how much of its disagreement any explains."""
+    weights, agreement = _cells(grids, field, i)
+    claimed, explained = np.zeros_like(weights), np.zeros_like(weights)
+    for j in range(len(kept)):
+        if kept[j] and j != i and _touch(field.boxes[i], field.boxes[j]):
+            cover, agreed = _seen_by(grids, field, i, j)
+            for cell in range(len(weights)):
+                claim = cover[cell] * agreed[cell] * field.chances[j]
+                claimed[cell], explained[cell] = (
+                    max(claimed[cell], claim * (j < i)),
+                    max(explained[cell], claim),
+                )
+    agreeing = weights * agreement
+    return (agreeing * claimed).sum() / (agreeing.sum() + 1), ((weights - agreeing) * explained).sum() / (
+        weights.sum() + 1
+    )
 
 
 @kernel
@@ -131,6 +160,6 @@ def _seen_by(grids: Grids, field: _Standing, i: int, j: int) -> tuple[Floats, Fl
         )
         if 0 <= u < width and 0 <= v < height:
             cell = int(v) * width + int(u)
-            cover[sample] = grids.cells[3, first + cell] > 10
+            cover[sample] = grids.cells[3, first + cell] > 10 or grids.cells[4, first + cell] > 127
             agreed[sample] = field.agreement[field.starts[j] + cell]
     return cover, agreed

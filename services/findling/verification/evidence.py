@@ -7,48 +7,55 @@ import numpy as np
 from findling.shared.arrays import Floats, Ints
 from findling.shared.jit import kernel
 from findling.verification.alignment import EDGE, INSIDE, OFFSET, OUTSIDE, PARALLEL, USED, Aligned
-from findling.verification.templates import Grids
+from findling.verification.judges import AGAINST, EITHER, FOR
+from findling.verification.templates import PLANES, Grids
 
-TEXTURE = (
-    "gradients",  # The correlation of gradients, each cell's cut down to about unit length.
-    "gradients where the colour fits",
-    "textured share",
-    "share of texture that agrees",
-    "share of texture that agrees closely",
-    "share of texture that is contradicted",
-    "structural similarity",
-    "texture in the scene against the view",
-    "agreement across the main direction",  # Lines that all run one way fit in many places.
-)
-COLOUR = (
-    "brightness correlation",
-    "brightness correlation of the cells that fit",
-    "chroma correlation",
-    "contrast in the view",
-    "chroma contrast in the view",
-    "contrast against the view's",
-    "chroma contrast against the view's",
-    "gain",
-    "contrast gain against gain",
-    "saturation",
-    "saturation against the view's",
-    "hue error",
-    "share of close colours",
-    "share of near colours",
-    "share of near chroma",
-    "misfit",
-    "share in the scene",
-)
-OUTLINE = (
-    "outline in the scene",
-    "edge on the outline",
-    "close edge on the outline",
-    "edge along the outline",
-    "outline offset",
-    "object's colour inside",
-    "object's colour outside",
-)
-EVIDENCE = TEXTURE + COLOUR + OUTLINE
+TEXTURE = {
+    "gradients": FOR,  # The correlation of gradients, each cell's cut down to about unit length.
+    "gradients where the colour fits": FOR,
+    "textured share": EITHER,
+    "share of texture that agrees": FOR,
+    "share of texture that agrees closely": FOR,
+    "share of texture that is contradicted": AGAINST,
+    "structural similarity": FOR,
+    "texture in the scene against the view": EITHER,
+    "agreement across the main direction": FOR,  # Lines that all run one way fit in many places.
+    "strong gradients": FOR,  # The plain correlation, which lettering and other strong edges rule.
+    "gradients in the worst third": FOR,  # A look-alike differs in one part.
+    "edges along the silhouette": FOR,
+    "one contrast all along the silhouette": FOR,
+}
+COLOUR = {
+    "brightness correlation": FOR,
+    "brightness correlation of the cells that fit": FOR,
+    "chroma correlation": FOR,
+    "contrast in the view": EITHER,
+    "chroma contrast in the view": EITHER,
+    "contrast against the view's": EITHER,
+    "chroma contrast against the view's": EITHER,
+    "gain": EITHER,
+    "contrast gain against gain": EITHER,
+    "saturation": EITHER,
+    "saturation against the view's": EITHER,
+    "hue error": AGAINST,
+    "share of close colours": FOR,
+    "share of near colours": FOR,
+    "share of near chroma": FOR,
+    "misfit": AGAINST,
+    "share in the scene": FOR,
+}
+OUTLINE = {
+    "outline in the scene": EITHER,
+    "edge on the outline": FOR,
+    "close edge on the outline": FOR,
+    "edge along the outline": FOR,
+    "outline offset": AGAINST,
+    "object's colour inside": FOR,
+    "object's colour outside": AGAINST,
+}
+EVIDENCE = TEXTURE | COLOUR | OUTLINE
+_COLOUR_AT, _OUTLINE_AT, _COUNT = len(TEXTURE), len(TEXTURE | COLOUR), len(EVIDENCE)
+CHANCE = 0.02  # This share of the cells may agree by chance.
 FAINT = 36.0  # The squared gradient, over two cells, below which there is no texture.
 
 f32 = np.float32
@@ -57,23 +64,14 @@ f32 = np.float32
 @kernel
 def measure(grids: Grids, views: Ints, aligned: Aligned) -> tuple[Floats, Floats]:
     """(n, EVIDENCE), and for every cell of the patches how well it agrees, from 0 to 1."""
-    evidence, agreement = np.empty((len(views), len(EVIDENCE)), f32), np.empty(aligned.starts[-1], f32)
+    evidence, agreement = np.empty((len(views), _COUNT), f32), np.empty(aligned.starts[-1], f32)
     for i, view in enumerate(views):
-        (first, columns, rows), start = grids.layout[view], aligned.starts[i]
-        count = columns * rows
-        template, patch = np.empty((4, count), f32), np.empty((5, count), f32)
-        for plane in range(4):
-            cells, values = grids.cells[plane, first : first + count], template[plane]
-            for j in range(count):
-                values[j] = (f32(cells[j]) - f32(128 * (0 < plane < 3))) * f32(1 / 255 if plane == 3 else 1)
-        for plane in range(5):
-            seen, values = aligned.patches[plane, start : start + count], patch[plane]
-            for j in range(count):
-                values[j] = seen[j]
-        fits, out = agreement[start : start + count], evidence[i]
-        _colour(template, patch, aligned.lights[i], fits, out[len(TEXTURE) :])
+        start, end, columns = aligned.starts[i], aligned.starts[i + 1], grids.layout[view, 1]
+        cells = aligned.cells[2 * PLANES * start : 2 * PLANES * end].reshape(2, PLANES, -1)
+        template, patch, fits, out = cells[0], cells[1], agreement[start:end], evidence[i]
+        _colour(template, patch, aligned.lights[i], fits, out[_COLOUR_AT:])
         _texture(template, patch, aligned.lights[i, 0, 0], columns, fits, out)
-        _outline(aligned.outlines[i], out[len(TEXTURE) + len(COLOUR) :])
+        _outline(aligned.outlines[i], out[_OUTLINE_AT:])
     return evidence, agreement
 
 
@@ -179,58 +177,117 @@ def _colour_shares(
 def _texture(
     template: Floats, patch: Floats, gain: np.float32, columns: int, fits: Floats, out: Floats
 ) -> None:
-    products = _gradient_products(template, patch, gain, columns)
-    own, other, both, xx, xy, weights = (
+    products, weights = _gradient_products(template, patch, gain, columns), patch[3]
+    out[0], out[1], out[2], out[8], out[9] = _cell_agreement(products, weights, fits)
+    out[3], out[4], out[5], out[6], out[7] = _local_agreement(products, weights, columns, fits)
+    out[10] = _worst_third(products, weights, columns)
+    out[11], out[12] = _silhouette(template[4], patch, columns)
+
+
+@kernel
+def _cell_agreement(
+    products: Floats, weights: Floats, fits: Floats
+) -> tuple[float, float, float, float, float]:
+    own, other, both, xx, xy, faint = (
         products[0],
         products[1],
         products[2],
         products[3],
         products[4],
-        patch[3],
+        f32(FAINT),
     )
-    faint, tiny = f32(FAINT), f32(1e-6)
-    total, textured, agreed, fitting, fitting_textured, across, skew = (
-        tiny,
-        tiny,
-        f32(0),
-        f32(0),
-        tiny,
-        f32(0),
-        f32(0),
-    )
+    total = textured = agreed = fitting = fitting_textured = across = skew = t = s = ts = f32(1e-6)
     for j in range(len(weights)):
         w = weights[j] / np.sqrt((own[j] + faint) * (other[j] + faint))
         texture, agrees = weights[j] * own[j] / (own[j] + faint), w * both[j]
         total, textured, agreed = total + weights[j], textured + texture, agreed + agrees
         fitting, fitting_textured = fitting + fits[j] * agrees, fitting_textured + fits[j] * texture
         across, skew = across + w * xx[j], skew + w * xy[j]
-    prior = f32(0.02) * total  # A few textured cells agree by chance.
-    out[0], out[1], out[2] = (
-        agreed / (textured + prior),
-        fitting / (fitting_textured + prior),
-        textured / total,
+        t, s, ts = t + weights[j] * own[j], s + weights[j] * other[j], ts + weights[j] * both[j]
+    return (
+        float(agreed / (textured + CHANCE * total)),
+        float(fitting / (fitting_textured + CHANCE * total)),
+        float(textured / total),
+        float((agreed - math.sqrt((2 * across - agreed) ** 2 + skew**2)) / total),
+        float(ts / (math.sqrt(t * s) + 0.1 * FAINT * total)),
     )
-    out[8] = (agreed - math.sqrt((2 * across - agreed) ** 2 + skew**2)) / total
-    own, other, both = (
-        _window(own, weights, columns),
-        _window(other, weights, columns),
-        _window(both, weights, columns),
-    )
-    faint = f32(5 * FAINT)
-    textured, good, close, bad, similar, seen = tiny, f32(0), f32(0), f32(0), f32(0), tiny
+
+
+@kernel
+def _local_agreement(
+    products: Floats, weights: Floats, columns: int, fits: Floats
+) -> tuple[float, float, float, float, float]:
+    """The same over 3x3 cells. Where gradients correlate, `fits` is raised whatever the colour."""
+    own, other = _window(products[0], weights, columns), _window(products[1], weights, columns)
+    both, faint = _window(products[2], weights, columns), f32(5 * FAINT)
+    total = textured = good = close = bad = similar = seen = f32(1e-6)
     for j in range(len(weights)):
         texture = weights[j] * own[j] / (own[j] + faint)
         correlation = both[j] / (np.sqrt(own[j] * other[j]) + f32(0.1) * faint)
         similarity = (f32(2) * both[j] + faint) / (own[j] + other[j] + faint)
-        textured, seen = textured + texture, seen + weights[j] * other[j] / (other[j] + faint)
+        total, textured, seen = (
+            total + weights[j],
+            textured + texture,
+            seen + weights[j] * other[j] / (other[j] + faint),
+        )
         good, close = (
             good + texture * f32(correlation > f32(0.65)),
             close + texture * f32(correlation > f32(0.88)),
         )
         bad, similar = bad + texture * f32(correlation < f32(0.2)), similar + weights[j] * similarity
         fits[j] = max(fits[j], correlation)
-    out[3], out[4], out[5] = good / (textured + prior), close / (textured + prior), bad / (textured + prior)
-    out[6], out[7] = similar / total, math.log((seen + prior) / (textured + prior))
+    whole = float(textured + CHANCE * total)
+    return (
+        float(good / whole),
+        float(close / whole),
+        float(bad / whole),
+        float(similar / total),
+        math.log((seen + CHANCE * total) / whole),
+    )
+
+
+@kernel
+def _worst_third(products: Floats, weights: Floats, columns: int) -> float:
+    """The least correlation of gradients in a third of the grid, along its longer side."""
+    rows, sums = len(weights) // columns, np.zeros((3, 3))
+    for row in range(rows):
+        for third in range(3):
+            cells = slice(row * columns + third * columns // 3, row * columns + (third + 1) * columns // 3)
+            w, own, other, both = weights[cells], products[0, cells], products[1, cells], products[2, cells]
+            t = s = ts = f32(0)
+            for j in range(len(w)):
+                t, s, ts = t + w[j] * own[j], s + w[j] * other[j], ts + w[j] * both[j]
+            part = third if columns > rows else 3 * row // rows
+            sums[part, 0], sums[part, 1], sums[part, 2] = (
+                sums[part, 0] + t,
+                sums[part, 1] + s,
+                sums[part, 2] + ts,
+            )
+    quiet = 0.03 * sums[:, 0].sum() + 0.1 * FAINT * len(weights)  # A plain third contradicts nothing.
+    return float(((sums[:, 2] + quiet) / (np.sqrt(sums[:, 0] * sums[:, 1]) + quiet)).min())
+
+
+@kernel
+def _silhouette(cover: Floats, patch: Floats, columns: int) -> tuple[float, float]:
+    """How the scene's gradients follow the cover's, holes and all: whatever their sign, and with one sign."""
+    count = len(cover) - 2 * columns
+    west, east, south = cover[columns - 1 :], cover[columns + 1 :], cover[2 * columns :]
+    energy, along = np.full(count, FAINT, f32), np.empty((3, count), f32)
+    for channel in range(3):
+        s, out = patch[channel], along[channel]
+        s_west, s_east, s_south = s[columns - 1 :], s[columns + 1 :], s[2 * columns :]
+        for j in range(count):
+            dx, dy = s_east[j] - s_west[j], s_south[j] - s[j]
+            energy[j] += dx * dx + dy * dy
+            out[j] = dx * (east[j] - west[j]) + dy * (south[j] - cover[j])
+    y, cr, cb = along[0], along[1], along[2]
+    total = unsigned = sum_y = sum_cr = sum_cb = f32(1e-6)
+    for j in range(count):
+        rim = (east[j] - west[j]) ** 2 + (south[j] - cover[j]) ** 2
+        w = np.sqrt(rim / energy[j])
+        total, unsigned = total + rim, unsigned + (y[j] ** 2 + cr[j] ** 2 + cb[j] ** 2) / energy[j]
+        sum_y, sum_cr, sum_cb = sum_y + w * y[j], sum_cr + w * cr[j], sum_cb + w * cb[j]
+    return float(unsigned / (total + 0.01)), math.sqrt(sum_y**2 + sum_cr**2 + sum_cb**2) / float(total + 0.01)
 
 
 @kernel

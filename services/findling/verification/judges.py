@@ -1,11 +1,11 @@
-"""What turns evidence into log-odds: a network of one hidden layer for each round of verification.
+"""What turns evidence into log-odds: small boosted trees for each round, and a line for the contest.
 
-The shipped weights come from `benchmarks/fit_judges.py`. They travel in the model, so that a catalog
-can have its own.
+Most evidence may only speak for a candidate, or only against it. That keeps the trees sensible on kinds
+of object that they were not fitted on. The shipped values come from `benchmarks/fit_judges.py`, and
+travel in the model, so that a catalog can have its own.
 """
 
 import hashlib
-import json
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,38 +13,59 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findling.shared.arrays import Array, Floats
+from findling.shared.arrays import Array, Floats, Ints, read_only
+from findling.shared.jit import kernel
 
-ROUNDS = ("coarse", "middle", "fine", "contest")
-SHIPPED = Path(__file__).with_name("judges.json")
+FOR, AGAINST, EITHER = 1, -1, 0  # How more of some evidence may change the odds.
+ROUNDS = ("coarse", "middle", "fine")
+SHIPPED = Path(__file__).with_name("judges.npz")
 
 
 class Judge(NamedTuple):
-    hidden: Floats
-    """(evidence + 1, units), the last row being the bias."""
-    output: Floats
-    """(units + 1,)"""
+    """Complete binary trees, a row each, in which node i has the children 2i + 1 and 2i + 2."""
+
+    columns: Ints
+    thresholds: Floats
+    leaves: Floats
 
     @classmethod
     def named(cls, name: str, arrays: Mapping[str, Array]) -> "Judge":
-        return cls(*(arrays[f"{name}.{layer}"] for layer in cls._fields))
+        return cls(*(read_only(arrays[f"{name}.{part}"]) for part in cls._fields))
 
-    def __call__(self, evidence: Floats) -> Floats:
-        units = np.maximum(evidence @ self.hidden[:-1] + self.hidden[-1], 0)
-        odds: Floats = units @ self.output[:-1] + self.output[-1]
-        return odds
+    def odds(self, evidence: Floats) -> Floats:
+        return _sum_of_trees(self, np.array(evidence.T, np.float32, order="C"))
 
 
-@cache
-def shipped_weights() -> dict[str, Array]:
-    return {name: np.array(values) for name, values in json.loads(SHIPPED.read_bytes()).items()}
+@kernel
+def _sum_of_trees(judge: Judge, evidence: Floats) -> Floats:
+    odds, splits = np.zeros(evidence.shape[1]), judge.columns.shape[1]
+    for tree in range(len(judge.leaves)):
+        for row in range(len(odds)):
+            node = 0
+            while node < splits:
+                node = (
+                    2 * node + 1 + (evidence[judge.columns[tree, node], row] > judge.thresholds[tree, node])
+                )
+            odds[row] += judge.leaves[tree, node - splits]
+    return odds
 
 
-@cache
-def shipped_version() -> str:
-    return hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:8]
+def contest_odds(evidence: Floats, arrays: Mapping[str, Array]) -> Floats:
+    odds: Floats = evidence @ arrays["contest"][:-1] + arrays["contest"][-1]
+    return odds
 
 
 def probability(odds: Floats) -> Floats:
     chances: Floats = 0.5 + 0.5 * np.tanh(odds / 2)
     return chances
+
+
+@cache
+def shipped_judges() -> dict[str, Array]:
+    with np.load(SHIPPED) as arrays:
+        return dict(arrays)
+
+
+@cache
+def shipped_version() -> str:
+    return hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:8]

@@ -10,12 +10,22 @@ from findling.shared.context import Context, batches
 from findling.shared.places import rank_by_place
 from findling.shared.products import Hypotheses, Scene
 from findling.verification.alignment import align
-from findling.verification.candidates import Candidates, Support, boxes, plausible, pose_evidence, radii
-from findling.verification.evidence import measure
+from findling.verification.candidates import (
+    POSE,
+    SUPPORT,
+    Candidates,
+    Support,
+    boxes,
+    plausible,
+    pose_evidence,
+    radii,
+)
+from findling.verification.evidence import EVIDENCE, measure
 from findling.verification.judges import ROUNDS, Judge
 from findling.verification.pyramid import build_pyramid
 from findling.verification.templates import Templates
 
+JUDGED = EVIDENCE | POSE | SUPPORT  # The columns of a candidate's evidence.
 COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
@@ -51,7 +61,7 @@ class Rounds:
         poses = np.where(sound[:, None, None], np.concatenate(moved), poses)
         support = self._support(templates.objects[views], boxes(templates.hulls[views, 1], poses))
         evidence = np.hstack([np.concatenate(measured), pose_evidence(views, poses, templates), support])
-        odds = np.where(sound, self._judges[level](evidence), HOPELESS)
+        odds = np.where(sound, self._judges[level].odds(evidence), HOPELESS)
         candidates = Candidates(
             views,
             poses,
@@ -74,7 +84,8 @@ class Rounds:
 
     def try_neighbours(self, candidates: Candidates, level: int, hops: int) -> Candidates:
         """Walk from view to like view of the same object, for as long as the fit improves."""
-        templates, walkers = self._templates, np.arange(len(candidates))
+        templates = self._templates
+        walkers: Ints = np.arange(len(candidates))
         tried = set(zip(walkers.tolist(), candidates.views.tolist(), strict=True))
         for _ in range(hops):
             others = templates.neighbours[candidates.views[walkers]].tolist()

@@ -20,6 +20,7 @@ from findling.shared.geometry import Box, project, rotation, scaling, translatio
 from findling.shared.views import View
 
 CELLS = (150, 650, 2600)  # On the object, at each level.
+PLANES = 5
 MARGIN = 2  # Cells around it, so that no gradient or window leaves the grid.
 OUTLINE_POINTS = 40
 HULL_POINTS = 32
@@ -31,7 +32,7 @@ class Grids(NamedTuple):
     """One level of all views."""
 
     cells: Bytes
-    """(4, cells) Y, Cr, Cb and weight; each view's grid row by row."""
+    """(PLANES, cells) Y, Cr, Cb, weight, and cover by an outlined figure; each view's grid row by row."""
     layout: Ints
     """(views, 3) each grid's first cell, columns and rows."""
     lattice: Floats
@@ -68,7 +69,7 @@ def compile_templates(views: Sequence[View], context: Context) -> dict[str, Arra
     for level in range(len(CELLS)):
         cells, lattices, outlines = zip(*(template.grids[level] for template in templates), strict=True)
         starts = np.cumsum([0, *(grid[0].size for grid in cells)])[:-1]
-        arrays[f"cells{level}"] = np.concatenate([grid.reshape(4, -1) for grid in cells], axis=1)
+        arrays[f"cells{level}"] = np.concatenate([grid.reshape(PLANES, -1) for grid in cells], axis=1)
         arrays[f"layout{level}"] = np.column_stack([starts, [grid.shape[:0:-1] for grid in cells]])
         arrays[f"lattice{level}"], arrays[f"outline{level}"] = np.array(lattices), np.array(outlines)
     return arrays
@@ -116,13 +117,12 @@ class Templates:
 def _template(view: View) -> _Template:
     figure = Figure.of(view)
     to_figure, rim = np.linalg.inv(figure.frame), _rim(figure.mask)
-    weight = np.where(figure.mask, np.float32(1), np.float32(CORNER_WEIGHT)) * view.mask
     colour = cv2.cvtColor(view.pixels, cv2.COLOR_RGB2YCrCb).astype(np.float32)
     layer = np.dstack([colour * view.mask[..., None], view.mask.astype(np.float32)])
     outline, grids = _outline(project(to_figure, rim), figure.outlined), []
     for count in CELLS:
         spacing = _spacing(view, len(rim), count)
-        cells, to_view = _grid(layer, weight, spacing)
+        cells, to_view = _grid(layer, figure, spacing)
         to_cells = np.linalg.inv(to_view) @ figure.frame
         x, y = project(to_figure @ to_view, np.array([[0.5, 0.5]]))[0]
         grids.append((cells, (x, y, 1 / to_cells[0, 0]), _coloured(outline, cells, to_cells)))
@@ -139,9 +139,9 @@ def _spacing(view: View, perimeter: int, count: int) -> float:
     )
 
 
-def _grid(layer: Floats, weight: Floats, spacing: float) -> tuple[Bytes, Floats]:
-    """(4, rows, columns) cells, and the 3x3 from their grid into the view."""
-    height, width = weight.shape
+def _grid(layer: Floats, figure: Figure, spacing: float) -> tuple[Bytes, Floats]:
+    """(PLANES, rows, columns) cells, and the 3x3 from their grid into the view."""
+    height, width = figure.mask.shape
     size = math.ceil(width / spacing) + 2 * MARGIN, math.ceil(height / spacing) + 2 * MARGIN
     to_view = (
         translation(width / 2, height / 2)
@@ -164,12 +164,11 @@ def _grid(layer: Floats, weight: Floats, spacing: float) -> tuple[Bytes, Floats]
     inner = (
         np.minimum(cover, cv2.erode(cover, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) + 0.15) ** 3
     )
-    weights = sampled(weight) * inner
+    inside = sampled(figure.mask.astype(np.float32))
+    weights = (inside + CORNER_WEIGHT * (cover - inside)) * inner
     weights[:MARGIN] = weights[-MARGIN:] = weights[:, :MARGIN] = weights[:, -MARGIN:] = 0
-    planes = [
-        *np.moveaxis(filled[..., :3] / (filled[..., 3:] + 1e-9), 2, 0),
-        255 * weights / (weights.max() + 1e-9),
-    ]
+    colours = np.moveaxis(filled[..., :3] / (filled[..., 3:] + 1e-9), 2, 0)
+    planes = [*colours, 255 * weights / (weights.max() + 1e-9), 255 * figure.outlined * inside]
     return np.clip(np.rint(planes), 0, 255).astype(np.uint8), to_view
 
 

@@ -13,7 +13,14 @@ from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 from findling.verification.candidates import starting_poses
 from findling.verification.competition import contest
-from findling.verification.judges import ROUNDS, Judge, probability, shipped_version, shipped_weights
+from findling.verification.judges import (
+    ROUNDS,
+    Judge,
+    contest_odds,
+    probability,
+    shipped_judges,
+    shipped_version,
+)
 from findling.verification.report import report
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.templates import Templates, compile_templates
@@ -40,7 +47,7 @@ class DenseVerifier:
         return f"1-{shipped_version()}"
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
-        return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_weights())
+        return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_judges())
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
         templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
@@ -59,7 +66,7 @@ class DenseVerifier:
         kept, evidence = contest(fine, templates, FINE)
         winners = fine[kept]
         context.note("contest", replace(winners, evidence=evidence[kept]))
-        scores = probability(judges[-1](evidence[kept]))
+        scores = probability(contest_odds(evidence[kept], model.arrays))
         least = self.threshold if context.query.min_score is None else context.query.min_score
         order = np.argsort(-scores, kind="stable")[: (scores >= least).sum()]
         return tuple(report(winners[order], scores[order], templates, templates.levels[FINE], scene.size))
