@@ -25,6 +25,11 @@ requirements: .venv/.installed-dev  ## Pin what pyproject.toml asks for, keeping
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command "make requirements" --output-file requirements.txt
 
+.env:  ## Make up a token and passwords for docker-compose.yml.
+	umask 077 && for name in FINDLING_TOKEN POSTGRES_PASSWORD RABBITMQ_PASSWORD S3_PASSWORD; do \
+		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; \
+	done > $@
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

@@ -1,0 +1,9 @@
+resources:
+  - ../base/server
+  - disruption-budget.yaml
+nameSuffix: -gateway
+labels:
+  - pairs: { app.kubernetes.io/component: gateway }
+    includeSelectors: true
+patches:
+  - path: deployment.yaml

@@ -1,0 +1,13 @@
+resources: [../../base/worker]
+nameSuffix: -verification
+labels:
+  - pairs: { app.kubernetes.io/component: verification }
+    includeSelectors: true
+patches:
+  - target: { kind: ScaledObject }
+    patch: |
+      - { op: add, path: /spec/triggers/0/metadata/queueName, value: '^findling\.verification\..+$' }
+  - target: { kind: Deployment }
+    patch: | # It holds large models.
+      - { op: replace, path: /spec/template/spec/containers/0/resources/requests/memory, value: 1Gi }
+      - { op: replace, path: /spec/template/spec/containers/0/resources/limits/memory, value: 4Gi }

@@ -1,0 +1,1 @@
+from tests.cli.conftest import findling, pictures  # noqa: F401 - Fixtures.
