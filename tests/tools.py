@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PREFIX = Path(__file__).resolve().parents[1] / ".tools" / "env"
+DOCKER_PLUGINS = Path("/usr/libexec/docker/cli-plugins")
 
 
 class Tool(NamedTuple):
@@ -21,7 +22,7 @@ TOOLS = {
     "postgres": Tool("postgresql", "postgresql"),
     "weed": Tool("seaweedfs", None),
     "grpcurl": Tool("grpcurl", None),
-    "docker-compose": Tool("docker-compose", "docker-compose"),
+    "docker-compose": Tool("docker-compose", None),  # Debian 12 has only version 1.
     "kustomize": Tool("kustomize", None),
 }
 
@@ -29,7 +30,7 @@ TOOLS = {
 def search_path():
     """Ours first. RabbitMQ's own scripts come before Debian's wrappers, which switch to another user."""
     debian = [Path("/usr/lib/rabbitmq/bin"), *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]
-    folders = [PREFIX / "lib/rabbitmq/sbin", PREFIX / "bin", *debian]
+    folders = [PREFIX / "lib/rabbitmq/sbin", PREFIX / "bin", *debian, DOCKER_PLUGINS]
     return os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])
 
 

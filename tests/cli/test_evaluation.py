@@ -4,8 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from findling.cli.exam import default_threshold
 from findling.cli.scoring import Verdict, judge, score
 from findling.cli.truth import Instance, TrueScene, locate, read_truth
+from findling.client import Result
 from findling.shared.errors import InputError
 
 TRUTH = {
@@ -35,6 +37,20 @@ def test_a_catalog_is_scored(findling):
     outcome = findling("evaluate", "shop", "truth.json", "scenes", "--min-score", "0.5", status=3)
     assert outcome.stdout.splitlines()[2].split() == ["all", "3", "0.333", "0.500", "1.000", "0.333", "0"]
     assert "b.png: named in truth.json, but not among the scenes" in outcome.stderr
+
+
+@pytest.mark.parametrize(("threshold", "least"), [(0, 0), (0.4305, 0.431), (0.5, 0.5), (1, float("inf"))])
+def test_the_default_threshold_is_found_from_a_few_scenes(threshold, least):
+    scores = {str(n): [(n + 500) / 1000, n / 1000] for n in range(500)}
+    results = [Result(n, detections=[SimpleNamespace(score=s) for s in scores[n]]) for n in scores]
+    searched = []
+
+    def find(image):
+        searched.append(image)
+        return [score for score in scores[image] if score >= threshold]
+
+    assert default_threshold(SimpleNamespace(find=find), results) == least
+    assert len(searched) <= 10
 
 
 def test_ap50_is_the_area_under_the_envelope_and_ties_are_not_split():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from findling.client.remote.finder import FEW
-from tests.cli.processes import Served
+from tests.cli.processes import FINDLING, Served
 from tests.cli.test_evaluation import write as write_truth
 from tests.servers import free_ports
 from tests.tools import program
@@ -106,6 +106,19 @@ def test_a_cancelled_job_does_not_pass_for_a_whole_one(findling, connect):
     findling("remove", "kiosk")
 
 
+def test_ctrl_c_takes_its_job_off_the_server(findling, connect):
+    connect()
+    for number in range(300):
+        Path(f"scenes/{number}.png").symlink_to("a.png")
+    command = [*FINDLING, "find", "objects/tea.png", "scenes", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith('{"image": "scenes/0.png"')
+        assert len(findling("jobs", "--json").stdout.splitlines()) == 1
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[1].strip() == ""
+    assert (process.returncode, findling("jobs", "--json").stdout) == (130, "")
+
+
 def test_status_and_health(findling, connect, server):
     connect()
     assert findling("health", server["FINDLING_SERVER"]).stdout == "SERVING\n"
@@ -134,7 +147,7 @@ def test_a_refusal_or_a_dead_server_is_one_line(findling, connect, monkeypatch, 
     assert "the token is missing or wrong; set FINDLING_TOKEN" in line
     address = "127.0.0.1:{}".format(*free_ports(1))
     (line,) = findling(*command.split(), "--server", address, status=1).stderr.splitlines()
-    assert line.startswith(f"findling: the gateway at {address}: ")
+    assert line == f"findling: the gateway at {address} cannot be reached: Connection refused"
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ def main() -> None:
     # Findling's own threads fill the cores. Each library reads its setting once, as it loads.
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would repeat our messages, and break JSON logs.
     # Loading numba makes objects that live to the end. Collecting them costs a fifth of a short run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

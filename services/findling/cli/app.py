@@ -1,6 +1,7 @@
 """The list of commands, and how each of them ends."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 from findling.cli import catalogs, checking, demo, evaluation, jobs, searching, servers
 from findling.cli.groups import with_groups
 from findling.cli.terminal import Status, complain, emit
-from findling.pipeline.errors import UnauthenticatedError
+from findling.pipeline.errors import UnauthenticatedError, UnavailableError
 from findling.shared.errors import FindlingError, InputError
 
 COMMANDS: dict[str, Callable[..., Status]] = {
@@ -29,6 +30,8 @@ COMMANDS: dict[str, Callable[..., Status]] = {
     "results": jobs.results,
     "check": checking.check,
 }
+
+_GRPC_PREAMBLE = re.compile(r": [\w ]+; last error: \w+: \S+ (Failed to connect to remote host: )?")
 
 # Help in rich's panels would take longer to load than all the rest.
 app = typer.Typer(
@@ -84,6 +87,8 @@ def _describe(error: Exception) -> str:
     match error:
         case UnauthenticatedError():
             return f"{error}; set FINDLING_TOKEN for a gateway, or token_env for a stage"
+        case UnavailableError():
+            return _GRPC_PREAMBLE.sub(" cannot be reached: ", str(error))
         case FindlingError():
             return str(error)
         case OSError(strerror=str(reason)):

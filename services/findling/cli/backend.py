@@ -1,5 +1,6 @@
 """Where the work is done. Commands reach the Python API only through here."""
 
+import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -70,6 +71,8 @@ class Gateway:
     ca: Authority = None
 
     def library(self) -> "RemoteLibrary":
+        # Ctrl-C must unwind here, or the gateway would work on at a job that nobody waits for.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         return client.open_library(server=self.server, ca=self.ca)
 
 

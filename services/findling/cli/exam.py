@@ -1,8 +1,11 @@
 """A finder's run over labelled scenes, and the marks that it gets."""
 
+import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,23 +64,18 @@ class Exam:
         if unknown := sorted(self._totals.keys() - set(map(composed, finder.objects))):
             say(f"Not in the catalog, so never found: {', '.join(unknown)}")
         floor = RANKING_FLOOR if search.min_score is None else min(RANKING_FLOOR, search.min_score)
-        results = self._search(finder, list(self._scenes), replace(search, min_score=floor))
-        for result in results:
-            self._check_size(result)
-        if search.min_score is None:  # Only the verifier knows its own threshold.
-            kept = self._search(finder, [result.image for result in results if result], search)
-        else:
-            kept = [result.filter(min_score=search.min_score) for result in results]
+        results = list(self._search(finder, replace(search, min_score=floor)))
+        threshold = default_threshold(finder, results) if search.min_score is None else search.min_score
+        kept = [result.filter(min_score=threshold) for result in results]
         return self._mark(list(self._verdicts(results)), list(self._verdicts(kept)), len(results))
 
-    def _search(self, finder: Finder, files: Sequence[str], search: Search) -> list[Result]:
-        results = []
-        for result in search_all(finder, [NamedScene(file, file) for file in files], search):
+    def _search(self, finder: Finder, search: Search) -> Iterator[Result]:
+        for result in search_all(finder, [NamedScene(file, file) for file in self._scenes], search):
             if result.error is None:
-                results.append(result)
+                self._check_size(result)
+                yield result
             else:
                 complain(result.error)
-        return results
 
     def _check_size(self, result: Result) -> None:
         if (size := self._scenes[result.image].size) and size != (result.width, result.height):
@@ -99,3 +97,15 @@ class Exam:
         return Marks(
             overall, {name: of(name) for name in names}, len(self._truth), len(self._truth) - searched
         )
+
+
+def default_threshold(finder: Finder, results: Sequence[Result]) -> float:
+    """The least score in `results` that `finder` reports when it is given no minimum.
+
+    Only the verifier knows its threshold, and it may be anybody's server. Bisection finds it by
+    searching a dozen scenes again.
+    """
+    reported = cache(lambda image: len(finder.find(image)))
+    ranked = sorted((d.score, rank, result.image) for result in results for rank, d in enumerate(result))
+    first = bisect_left(ranked, True, key=lambda one: one[1] < reported(one[2]))
+    return ranked[first][0] if first < len(ranked) else math.inf

@@ -37,7 +37,7 @@ class Listening:
 
 
 def serve(
-    part: Annotated[Literal[StageName, "gateway", "all"], Argument(metavar="PART")],
+    part: Annotated[Literal[StageName, "gateway", "all"], Argument(metavar="PART", help="What to serve.")],
     at: Listening,
     pipeline: Annotated[
         Path | None,
