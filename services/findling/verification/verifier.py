@@ -14,7 +14,14 @@ from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 from findling.verification.candidates import starting_poses
 from findling.verification.competition import contest
-from findling.verification.judges import ROUNDS, Judge, probability, shipped_version, shipped_weights
+from findling.verification.judges import (
+    ROUNDS,
+    Judge,
+    contest_odds,
+    probability,
+    shipped_judges,
+    shipped_version,
+)
 from findling.verification.report import report
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.templates import Templates, compile_templates
@@ -41,7 +48,7 @@ class DenseVerifier:
         return f"1-{shipped_version()}"
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
-        return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_weights())
+        return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_judges())
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
         templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
@@ -61,7 +68,9 @@ class DenseVerifier:
         winners = fine[kept]
         context.note("contest", replace(winners, evidence=evidence[kept]))
         names = [templates.names[object] for object in templates.objects[winners.views]]
-        odds, thresholds = calibrated(judges[-1](evidence[kept]), names, model, self.threshold)
+        odds, thresholds = calibrated(
+            contest_odds(evidence[kept], model.arrays), names, model, self.threshold
+        )
         scores = probability(odds)
         least = thresholds if context.query.min_score is None else context.query.min_score
         order = np.argsort(-scores, kind="stable")
