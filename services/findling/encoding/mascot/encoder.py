@@ -8,10 +8,10 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from findling.encoding.mascot.filtering import filtered_images, places
+from findling.encoding.mascot.filtering import brightness, filtered_images, places
 from findling.encoding.mascot.primitives import primitives, whitened
 from findling.encoding.mascot.saliency import SILENT, WEIGHTS, points_of_interest, saliency_map
-from findling.shared.arrays import Bools, Bytes, Floats
+from findling.shared.arrays import Bools, Floats
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.pictures import read_scene
@@ -56,20 +56,20 @@ class MascotEncoder:
     """The grey level around the object in an object image."""
 
     version: str = field(init=False)
-    _filters: Floats = field(init=False, repr=False, compare=False)
+    filters: Floats = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         self._check()
-        pictures = [_grey(read_scene(path).pixels) for path in self.pictures]
+        pictures = [brightness(read_scene(path).pixels) for path in self.pictures]
         chosen = primitives(self.primitives, self.n, self.size, self.sigma, pictures)
-        self._filters = whitened(chosen[:, int(self.omit_first) :], self.size, self.whitening).astype("f4")
+        self.filters = whitened(chosen[:, int(self.omit_first) :], self.size, self.whitening).astype("f4")
         # Settings name the pictures, but results depend on what they show.
         digest = hashlib.sha256(b"".join(picture.tobytes() for picture in pictures)).hexdigest()
         self.version = f"{VERSION}-{digest[:12]}" if pictures else VERSION
 
     def encode(self, scene: Scene, context: Context) -> Features:
         """All salient jets. They may cluster, since any of a cluster may be the one that matches."""
-        features, saliency = self._salient(_grey(scene.pixels), self.min_saliency, context)
+        features, saliency = self._salient(brightness(scene.pixels), self.min_saliency, context)
         if context.query.saliency_map:
             return replace(features, saliency_map=saliency / max(float(saliency.max()), SILENT))
         return features
@@ -90,7 +90,7 @@ class MascotEncoder:
 
     def _object_image(self, view: View, resolution: float) -> tuple[Floats, Bools]:
         """The view and its mask at this resolution, with a primitive's side of backdrop around them."""
-        layers = np.dstack([(_grey(view.pixels) - self.backdrop) * view.mask, view.mask])
+        layers = np.dstack([(brightness(view.pixels) - self.backdrop) * view.mask, view.mask])
         spare = int(1 / resolution)  # So that even a sliver keeps one pixel.
         layers = np.pad(layers, ((0, spare), (0, spare), (0, 0)))
         method = cv2.INTER_AREA if resolution < 1 else cv2.INTER_LINEAR
@@ -100,7 +100,7 @@ class MascotEncoder:
 
     def _salient(self, grey: Floats, least: float, context: Context) -> tuple[Features, Floats]:
         """The unit jets whose saliency is at least this share of the mean, and the saliency map."""
-        filtered = filtered_images(grey, self._filters, self.m, context)
+        filtered = filtered_images(grey, self.filters, self.m, context)
         saliency, lengths = saliency_map(filtered, self.weights), np.linalg.norm(filtered, axis=0)
         points = places(saliency.shape, self.m)
         inside = (points < grey.shape[::-1]).all(axis=2)
@@ -126,7 +126,3 @@ class MascotEncoder:
         }
         if broken := [rule for rule, kept in rules.items() if not kept]:
             raise InputError("; ".join(broken))
-
-
-def _grey(pixels: Bytes) -> Floats:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)

@@ -2,13 +2,18 @@
 
 import math
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from findling.shared.arrays import Floats
+from findling.shared.arrays import Bytes, Floats
 from findling.shared.context import Context, batches
 
 _BATCH = 1024  # Subimages at a time, which fit in the cache.
+
+
+def brightness(pixels: Bytes) -> Floats:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
 
 
 def filtered_images(grey: Floats, primitives: Floats, m: int, context: Context) -> Floats:
