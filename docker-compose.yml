@@ -66,6 +66,10 @@ services:
     <<: *server
     command: serve verification --host 0.0.0.0 --port 50051 --http-port 8080
 
+  calibration:
+    <<: *server
+    command: serve calibration --host 0.0.0.0 --port 50051 --http-port 8080
+
   rabbitmq:
     image: rabbitmq:4.2
     hostname: rabbitmq # Its data is filed under its host's name.

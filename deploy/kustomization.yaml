@@ -23,3 +23,4 @@ resources:
   - stages/segmentation
   - stages/grouping
   - stages/verification
+  - stages/calibration

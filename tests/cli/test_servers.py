@@ -123,7 +123,7 @@ def test_status_and_health(findling, connect, server):
     connect()
     assert findling("health", server["FINDLING_SERVER"]).stdout == "SERVING\n"
     status = json.loads(findling("status", "--json").stdout)
-    assert (status["backlog"], status["broker"], len(status["stages"])) == (0, False, 5)
+    assert (status["backlog"], status["broker"], len(status["stages"])) == (0, False, 6)
     assert findling("status").stdout.splitlines()[1].split()[:2] == ["encoding", "jets"]
 
 

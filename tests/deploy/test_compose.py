@@ -108,14 +108,14 @@ def test_its_own_commands_and_settings_detect(containers, findling, monkeypatch)
     expected = [line["detections"] for line in printed("detect", "shop", "scenes")]
     assert list(map(len, expected)) == [2, 2, 0]
 
-    assert containers.keys() == {"gateway", *STAGES}
+    assert containers.keys() == {"gateway", *STAGES, "calibration"}
     for container in containers.values():
         assert container.health_check[:3] == ["CMD", "findling", "health"]
         assert container.address == container.health_check[3]
         assert findling(*container.health_check[2:]).stdout == "SERVING\n"
     monkeypatch.setenv("FINDLING_SERVER", containers["gateway"].address)
     monkeypatch.setenv("FINDLING_TOKEN", SECRETS["FINDLING_TOKEN"])
-    until(lambda: [stage["workers"] for stage in printed("status")[0]["stages"]] == [1] * len(STAGES))
+    until(lambda: [stage["workers"] for stage in printed("status")[0]["stages"]] == [1] * 6)
 
     findling("add", "shop", "objects")
     job = findling("submit", "shop", "scenes").stdout.strip()

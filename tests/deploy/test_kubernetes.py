@@ -13,11 +13,12 @@ from findling.pipeline.operators import Operator
 from findling.pipeline.queue.tasks import step_of
 from findling.pipeline.queue.topology import DEAD_LETTERS, LANES, RESULTS, new_reply_queue, task_queue
 from findling.pipeline.queue.worker import TIME_LIMIT
-from findling.pipeline.routes import DEFAULT_ROUTE, STAGES
+from findling.pipeline.routes import DEFAULT_CALIBRATION, DEFAULT_ROUTE, STAGES
 from tests.tools import program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-PARTS = ["gateway", *STAGES]
+WORKERS = [*STAGES, "calibration"]
+PARTS = ["gateway", *WORKERS]
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +51,14 @@ def test_a_pod_serves_its_part_where_probes_and_clients_look(built, part):
     assert ("FINDLING_DATABASE" in [one["name"] for one in container["env"]]) == (part == "gateway")
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", WORKERS)
 def test_a_stage_scales_on_its_own_queues(built, stage):
     scaler = built["ScaledObject", f"findling-{stage}"]["spec"]
     (trigger,) = scaler["triggers"]
     assert scaler["scaleTargetRef"]["name"] == f"findling-{stage}"
     assert ("TriggerAuthentication", trigger["authenticationRef"]["name"]) in built
 
-    steps = [step_of(Operator.load(step)) for step in DEFAULT_ROUTE]
+    steps = [step_of(Operator.load(step)) for step in (*DEFAULT_ROUTE, DEFAULT_CALIBRATION)]
     queues = [
         *(task_queue(s, lane) for s in steps for lane in LANES),
         RESULTS,

@@ -127,11 +127,11 @@ class Cluster(ExitStack):
 
 
 def wait_for_workers(library, each=1):
-    """Until every stage has that many."""
+    """Until every stage that a scene goes through has that many."""
 
     def ready():
         with suppress(UnavailableError):
-            return all(stage.workers >= each for stage in library.status().stages)
+            return all(one.workers >= each for one in library.status().stages if one.stage != "calibration")
 
     until(ready)
 

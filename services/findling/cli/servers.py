@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from findling.cli.backend import Gateway, route_of
-from findling.cli.options import AsJson, Authority, StageName
+from findling.cli.options import AsJson, Authority, PresetName, StageName
 from findling.cli.terminal import Status, counted, emit, table
 
 HEALTH_TIMEOUT = 5.0  # Seconds.
@@ -41,6 +41,10 @@ def serve(
         Literal[StageName, "calibration", "gateway", "all"], Argument(metavar="PART", help="What to serve.")
     ],
     at: Listening,
+    preset: Annotated[
+        PresetName | None,
+        Option("--preset", envvar="FINDLING_PRESET", help="A paper's method, in place of the default."),
+    ] = None,
     pipeline: Annotated[
         Path | None,
         Option("--pipeline", metavar="FILE", envvar="FINDLING_PIPELINE", help="What runs each stage."),
@@ -57,7 +61,7 @@ def serve(
     from findling.pipeline.rpc.server import Listener
 
     listener = Listener(at.host, at.port, os.environ.get("FINDLING_TOKEN"), at.certificate, at.private_key)
-    route, broker = route_of(pipeline), os.environ.get("FINDLING_BROKER") or None
+    route, broker = route_of(pipeline, preset), os.environ.get("FINDLING_BROKER") or None
     if part == "all":
         from findling.gateway import serve_all
 

@@ -13,7 +13,7 @@ from findling.pipeline.calibration.rounds import Calibration
 from findling.pipeline.calibration.service import calibration_service
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.recogniser import Recogniser
-from findling.pipeline.routes import NONE, Route
+from findling.pipeline.routes import Route
 from findling.pipeline.rpc.adapter import stage_service
 from findling.pipeline.rpc.server import Listener, Service, serving
 from findling.pipeline.serve import serve_metrics, stop_on_signals
@@ -37,7 +37,7 @@ def serve_all(route: Route, listener: Listener, *, http_port: int | None = None)
     recogniser, models = Recogniser(route), ModelCache()
     firsts = {operator.step.stage: operator for operator in reversed(recogniser.operators)}
     services = [stage_service(operator, models) for operator in firsts.values()]
-    if recogniser.calibration.implementation != NONE:
+    if recogniser.calibrates:
         services.append(calibration_service(Calibration(recogniser)))
     _serve(route, listener, http_port, None, services)
 

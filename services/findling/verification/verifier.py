@@ -68,9 +68,8 @@ class DenseVerifier:
         winners = fine[kept]
         context.note("contest", replace(winners, evidence=evidence[kept]))
         names = [templates.names[object] for object in templates.objects[winners.views]]
-        odds, thresholds = calibrated(
-            contest_odds(evidence[kept], model.arrays), names, model, self.threshold
-        )
+        shipped = contest_odds(evidence[kept], model.arrays)
+        odds, thresholds = calibrated(shipped, names, model, self.threshold)
         scores = probability(odds)
         least = thresholds if context.query.min_score is None else context.query.min_score
         order = np.argsort(-scores, kind="stable")

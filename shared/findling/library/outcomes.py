@@ -11,7 +11,6 @@ from findling.library.versions import Version, file_hash
 from findling.pipeline.archive import DamagedError, pack_record, unpack_record
 from findling.pipeline.calibration.rounds import Calibration
 from findling.pipeline.recogniser import Recogniser
-from findling.pipeline.routes import NONE
 from findling.shared.calibration import Record, Tuning
 
 _STAMP, _KEY = "calibration.stamp", "calibration.key"
@@ -31,7 +30,7 @@ class Outcomes:
 
     @property
     def stamp(self) -> str:
-        return NONE if self._recogniser.calibration.implementation == NONE else self.calibration.stamp
+        return self.calibration.stamp if self._recogniser.calibrates else ""
 
     def tuning(self, version: Version) -> Tuning:
         """Empty, unless these very stages calibrated it."""

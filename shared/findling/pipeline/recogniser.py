@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from findling.pipeline import enrolment
 from findling.pipeline.operators import Operator, fingerprint
-from findling.pipeline.routes import CALIBRATION, DEFAULT_CALIBRATION, DEFAULT_ROUTE, Route
+from findling.pipeline.routes import CALIBRATION, DEFAULT_CALIBRATION, DEFAULT_ROUTE, NONE, Route
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
@@ -36,6 +36,10 @@ class Recogniser:
         starts = {engine: lane[0] for lane in self._lanes for engine in lane if engine.makes == "hypotheses"}
         line = (step for engine in self.operators if engine in starts for step in (starts[engine], engine))
         return (*dict.fromkeys(line), self._verifier)
+
+    @property
+    def calibrates(self) -> bool:
+        return self.calibration.implementation != NONE
 
     @property
     def enrolment_key(self) -> str:

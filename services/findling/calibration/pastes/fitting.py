@@ -5,7 +5,6 @@ strong prior: the trials move it a little, unless they show wrong detections tha
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -40,14 +39,13 @@ def fit_score(object: str, notes: Notes, scenes: int) -> Fit:
 def thresholds(notes: Notes, brief: Brief) -> dict[str, float]:
     """Each object's, in its own log-odds.
 
-    Scores are probabilities, so one threshold for all finds the most. An object's is higher only if
-    it was seen to make more false hits than the user accepts.
+    All start from one level, which gives the rate of false hits that the user accepts. An object that
+    pastes have flattered gains nothing by it, and one that was seen to make too many goes higher.
     """
     fits = {fit.object: fit for fit in notes.fits}
-    hits = sorted(false_hits(notes), key=lambda hit: -hit.odds)
-    least = dict.fromkeys(fits, math.log(_rate_at_even_odds(hits, fits, brief) / brief.false_hits))
-    spent = 0.0
-    for hit in hits:
+    level = math.log(_rate_at_even_odds(notes, brief) / brief.false_hits)
+    least, spent = {object: max(level, rescored(fit, level)) for object, fit in fits.items()}, 0.0
+    for hit in sorted(false_hits(notes), key=lambda hit: -hit.odds):
         if hit.odds >= least[hit.object]:
             if spent + 1 / fits[hit.object].scenes <= brief.false_hits:
                 spent += 1 / fits[hit.object].scenes
@@ -70,10 +68,11 @@ def probability(odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
-def _rate_at_even_odds(hits: Sequence[Stray], fits: dict[str, Fit], brief: Brief) -> float:
-    """False hits for each scene from log-odds 0 up. If scores are true, they thin by e with each step."""
-    seen = math.exp(TAIL) * sum(1 / fits[hit.object].scenes for hit in hits if hit.odds >= TAIL)
-    scenes = sum(fit.scenes for fit in fits.values()) / len(fits)
-    rate = (seen * scenes + FALSE_HITS * PRIOR_SCENES) / (scenes + PRIOR_SCENES)
+def _rate_at_even_odds(notes: Notes, brief: Brief) -> float:
+    """False hits for each scene from shipped log-odds of 0 up. They thin by about e with each step."""
+    searched = {fit.object: fit.scenes for fit in notes.fits}
+    seen = sum(1 / searched[hit.object] for hit in notes.strays if not hit.on and hit.odds >= TAIL)
+    scenes = sum(searched.values()) / len(searched)
+    rate = (math.exp(TAIL) * seen * scenes + FALSE_HITS * PRIOR_SCENES) / (scenes + PRIOR_SCENES)
     # That generated backgrounds are harmless says nothing of the user's scenes.
     return rate if brief.backgrounds else max(rate, FALSE_HITS)

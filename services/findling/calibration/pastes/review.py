@@ -169,7 +169,7 @@ class _Review:
     def vagueness(self) -> Section:
         counts = Counter(stray.object for stray in self._notes.strays if not stray.on and stray.odds >= 0)
         vague = [object for object, count in counts.most_common() if count >= HABIT]
-        remedy = "Give views with more detail, or with more of the object's outline."
+        remedy = "Give views with more detail, or with more of its outline."
         advice = tuple(
             Advice(f"{name} is too unspecific: it was seen {counts[name]} times where nothing is.", remedy)
             for name in vague
@@ -179,8 +179,8 @@ class _Review:
 
     def views(self) -> Section:
         text = (
-            "A view leaves the index if it looks like another, and such views' pastes are found as well as the "
-            "rest. It stays in the store, and verification still uses it."
+            "A view leaves the index if it looks like another, and such views' pastes are found as well as "
+            "the rest. It stays in the store, and verification still uses it."
         )
         return Section("The chosen views", text, galleries=self._galleries(self._fits))
 

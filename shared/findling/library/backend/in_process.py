@@ -63,7 +63,10 @@ class InProcess:
             return _result(template, partial(self._detect, template, scene, context))
 
     def stages(self) -> list[StageStatus]:
-        return [StageStatus(op.step.stage, op.name, 1, 0, 0) for op in self._recogniser.sequence]
+        recogniser = self._recogniser
+        names = [(operator.step.stage, operator.name) for operator in recogniser.sequence]
+        names += [(CALIBRATION, recogniser.calibration.implementation)] if recogniser.calibrates else []
+        return [StageStatus(stage, name, 1, 0, 0) for stage, name in names]
 
     def tidy(self) -> None:
         pass

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, TypeAlias, cast, overload
 
 from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
-from findling.pipeline.routes import NONE, REMOTE
+from findling.pipeline.routes import REMOTE
 from findling.shared.arrays import Bytes
 from findling.shared.calibration import Adjustment, Brief, Calibrator, Record, Round, Task, Tuning
 from findling.shared.context import Context
@@ -47,7 +47,7 @@ class Ledger:
 class Calibration:
     def __init__(self, recogniser: Recogniser) -> None:
         step = recogniser.calibration
-        if step.implementation == NONE:
+        if not recogniser.calibrates:
             raise InputError("this pipeline has no calibration")
         if step.implementation == REMOTE:
             raise InputError("calibration runs the whole pipeline itself, so it takes a name and no address")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
+from findling.pipeline.operators import Operator
 from findling.pipeline.queue.broker import Broker, Delivery, Queue
 from findling.pipeline.queue.tasks import parse_task, step_of
 from findling.pipeline.queue.topology import (
@@ -84,8 +85,9 @@ class Dispatcher:
                 _skip(delivery)
 
     def loads(self, recogniser: Recogniser) -> list[StageLoad]:
-        """Of each step that a scene goes through."""
-        return [self._load(step_of(operator)) for operator in recogniser.sequence]
+        """Of each step that a scene goes through, and then of calibration."""
+        calibration = [Operator.load(recogniser.calibration)] if recogniser.calibrates else []
+        return [self._load(step_of(operator)) for operator in (*recogniser.sequence, *calibration)]
 
     def _load(self, step: pb.Step) -> StageLoad:
         interactive, bulk = (self._broker.depth(task_queue(step, lane)) for lane in LANES)
