@@ -10,7 +10,7 @@ from findling.shared.arrays import Array
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.figure import disc_frame
-from findling.shared.geometry import Box, project, scale_and_angle, translation
+from findling.shared.geometry import Box, project, scale_and_angle
 from findling.shared.memori import parameters
 from findling.shared.memori.elongation import view_sizes
 from findling.shared.memori.filters import Filters
@@ -82,9 +82,7 @@ def _solution(
 
 def _detection(scene: Scene, mask: Mask, score: float, row: int, arrays: Mapping[str, Array]) -> Detection:
     height, width = mask.patch.shape
-    pixels = scene.pixels[mask.top : mask.top + height, mask.left : mask.left + width]
-    from_disc = align(pixels, mask.patch, arrays["log_polars"][row])
-    pose = translation(mask.left, mask.top) @ from_disc @ np.linalg.inv(arrays["frames"][row])
+    pose = align(scene, mask, arrays["log_polars"][row]) @ np.linalg.inv(arrays["frames"][row])
     transform = pose @ arrays["placements"][row]
     scale, angle = scale_and_angle(transform, np.zeros(2))
     x, y = project(pose, arrays["sizes"][row][None] / 2)[0].tolist()

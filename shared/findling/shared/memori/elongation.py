@@ -23,11 +23,12 @@ def axes(mask: Bools) -> Floats:
 
 
 def view_sizes(views: Sequence[View]) -> dict[str, Array]:
-    """The `areas` and `axes` of views, in pixels of the pictures that the user gave."""
+    """The `areas` and `axes` of views, in pixels of the pictures that the user gave, and their `zooms` since."""
     zooms = np.array([math.sqrt(np.linalg.det(view.placement)) for view in views])
     return {
         "areas": np.array([np.count_nonzero(view.mask) for view in views]) / zooms**2,
         "axes": np.array([axes(view.mask) for view in views]) / zooms[:, None],
+        "zooms": zooms,
     }
 
 

@@ -22,13 +22,13 @@ HALF_CHROMA = 0.3  # Chroma bins are finer below this, where most colours are.
 HALF_TRUST = (
     30.0  # At this contrast a pixel counts half: on an edge, its colour is a blend that scale alters.
 )
-BACKDROP, SOFTNESS = 128, 0.6  # The grey that a view is described on, and the blur in pixels.
+BACKDROP, SOFTNESS = 128, 0.9  # The grey that a view is described on, and the blur in pixels.
 POWERS = 5  # Of x and of y, in the moments.
 
 # The complex moments c_pq that make up shape, and what each weighs beside the histograms.
 ORDERS = ((1, 0), (1, 1), (2, 0), (2, 1), (3, 0), (3, 1), (4, 0))
-OUTLINE_WEIGHTS = np.array([0, 0.5, 0.3, 0.2, 0.15, 0.05, 0.1])
-LAYOUT_WEIGHTS = np.array([1, 1, 0.7, 0.5, 0.5, 0.2, 0.2])
+OUTLINE_WEIGHTS = np.array([0, 0.8, 0.5, 0.35, 0.25, 0.1, 0.15])
+LAYOUT_WEIGHTS = np.array([0.6, 0.6, 0.4, 0.3, 0.3, 0.1, 0.1])
 
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32) / 255
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -56,9 +56,7 @@ class Sums(NamedTuple):
     @classmethod
     def of_view(cls, view: View) -> "Sums":
         """As a scene would show it: a little soft, with a rim that blends into something else."""
-        mask = np.pad(view.mask, 2)
-        pixels = np.full((*mask.shape, 3), BACKDROP, np.uint8)
-        pixels[2:-2, 2:-2] = np.where(view.mask[..., None], view.pixels, BACKDROP)
+        pixels, mask = on_backdrop(view)
         return cls.of_mask(np.asarray(cv2.GaussianBlur(pixels, (0, 0), SOFTNESS), np.uint8), mask)
 
     @classmethod
@@ -68,6 +66,14 @@ class Sums(NamedTuple):
     @property
     def areas(self) -> Floats:
         return self.moments[:, 0, 0, 0]
+
+
+def on_backdrop(view: View) -> tuple[Bytes, Bools]:
+    """A view's pixels and mask, on grey and with a margin."""
+    mask = np.pad(view.mask, 2)
+    pixels = np.full((*mask.shape, 3), BACKDROP, np.uint8)
+    pixels[2:-2, 2:-2] = np.where(view.mask[..., None], view.pixels, BACKDROP)
+    return pixels, mask
 
 
 def shapes(moments: Floats) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 
 from findling.shared.arrays import Bools, Bytes, Floats
 from findling.shared.figure import disc_frame
-from findling.shared.geometry import rotation, scaling
+from findling.shared.geometry import rotation, scaling, translation
+from findling.shared.products import Mask, Scene
 
 RAYS, RINGS = 64, 20
 INNERMOST, OUTERMOST = 0.2, 2.2  # In radii of the disc with the shape's area.
@@ -41,14 +42,17 @@ def log_polar(pixels: Bytes, mask: Bools, slack: int = 0) -> Bytes:
     return np.ascontiguousarray(samples.swapaxes(1, 2), np.uint8)
 
 
-def align(pixels: Bytes, mask: Bools, view: Bytes) -> Floats:
-    """The 3x3 from a view's disc frame into `pixels`, by the shifts that match its transform to the shape's."""
-    costs = _costs(_CHANNELS @ log_polar(pixels, mask, SLACK), _CHANNELS @ view)
+def align(scene: Scene, mask: Mask, view: Bytes) -> Floats:
+    """The 3x3 from a view's disc frame into the scene, by the shifts that match the two transforms best."""
+    height, width = mask.patch.shape
+    pixels = scene.pixels[mask.top : mask.top + height, mask.left : mask.left + width]
+    costs = _costs(_CHANNELS @ log_polar(pixels, mask.patch, SLACK), _CHANNELS @ view)
     ring, ray = divmod(int(costs[1:-1].argmin()) + RAYS, RAYS)
     s_v = ring - SLACK + _vertex(costs[ring - 1 : ring + 2, ray])
     s_h = ray + _vertex(costs[ring].take(range(ray - 1, ray + 2), mode="wrap"))
     zoom = math.exp(STEP * s_v)
-    return disc_frame(mask) @ rotation(-360 * s_h / RAYS) @ scaling(zoom, zoom)
+    frame = translation(mask.left, mask.top) @ disc_frame(mask.patch)
+    return frame @ rotation(-360 * s_h / RAYS) @ scaling(zoom, zoom)
 
 
 def _costs(shape: Floats, view: Floats) -> Floats:

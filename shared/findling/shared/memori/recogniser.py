@@ -56,9 +56,9 @@ class ObjectRecogniser:
         """Without shape. Good `guesses` at the nearest views save time."""
         return self._nearest(_normalised(histograms), np.empty((len(histograms), 0), np.float32), guesses)
 
-    def D(self, sums: Sums, guesses: Ints | None = None) -> Nearest:
+    def D(self, descriptors: Descriptors, guesses: Ints | None = None) -> Nearest:
         """With shape."""
-        return self._nearest(*Descriptors.of(sums), guesses)
+        return self._nearest(*descriptors, guesses)
 
     def _nearest(self, looks: Ints, shapes: Floats, guesses: Ints | None) -> Nearest:
         views = np.zeros(len(looks), np.int64) if guesses is None else guesses.astype(np.int64)

@@ -13,7 +13,7 @@ from findling.shared.memori.elongation import axes_of_reaches
 from findling.shared.memori.features import Sums
 from findling.shared.memori.graph import Graph
 from findling.shared.memori.parameters import Parameters
-from findling.shared.memori.recogniser import ObjectRecogniser
+from findling.shared.memori.recogniser import Descriptors, ObjectRecogniser
 from findling.shared.memori.trees import (
     IN_RANGE,
     POSTPONED,
@@ -64,9 +64,12 @@ class Exploration:
             self._examine(rows, node)
         return self
 
-    def hypotheses(self) -> list[Group]:
-        """The nearest first, and at most M_o for each region: only one can pass the filter on overlap."""
-        trees, nodes = np.nonzero(np.isfinite(self._D))
+    def hypotheses(self, K: int | None = None) -> list[Group]:
+        """The nearest first, and at most M_o for each region: only one can pass the filter on overlap.
+
+        A `K` gives those that smaller trees would have found.
+        """
+        trees, nodes = np.nonzero(np.isfinite(self._D[:, :K]))
         order = np.argsort(self._D[trees, nodes], kind="stable")
         order = order[admit(self.trees, trees[order], nodes[order], np.zeros_like(self._uses), self._p.M_o)]
         return [
@@ -103,7 +106,7 @@ class Exploration:
         if (near := d <= self._p.d_g).any():
             moments = totals(trees, rows[near], node, graph.moments.reshape(len(graph.moments), -1), False)
             sums = Sums(histograms[near], moments.reshape(-1, *graph.moments.shape[1:]))
-            self._views[rows[near], node], D = self._recogniser.D(sums, views[near])
+            self._views[rows[near], node], D = self._recogniser.D(Descriptors.of(sums), views[near])
             self._D[rows[near], node] = np.where(D <= self._p.D_g, D, np.inf)
 
     def _keeps_worsening(self, rows: Ints, node: int, parents: Ints) -> Bools:
