@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from findling import client
-from findling.cli.options import Authority, Pipeline
+from findling.cli.options import Authority, Pipeline, Preset
 from findling.cli.terminal import progress, say
 from findling.shared.errors import InputError
 
@@ -28,6 +28,7 @@ _SERVER = Option(
 class Backend:
     """This machine, or a gateway. A field here is an option of every command that can use either."""
 
+    preset: Preset = None
     pipeline: Pipeline = None
     server: Annotated[str | None, _SERVER] = None
     ca: Authority = None
@@ -38,10 +39,14 @@ class Backend:
 
     def library(self, *, only_listing: bool = False) -> "client.Library":
         if self.server is not None:
-            return Gateway(self.server, self.ca).library()
+            remote = Gateway(self.server, self.ca).library()
+            if self.preset and not _runs(remote, self.preset):
+                remote.close()
+                raise InputError(f"the server does not run {self.preset}: give --preset to `findling serve`")
+            return remote
         if not only_listing:
             announce_compiling()
-        return client.open_library(route=route_of(self.pipeline))
+        return client.open_library(route=route_of(self.pipeline, self.preset))
 
     @contextmanager
     def catalog_finder(self, catalog: str) -> Iterator["client.Finder"]:
@@ -57,7 +62,7 @@ class Backend:
             with progress("Learning"):
                 if self.server is None:
                     announce_compiling()
-                    finder = client.Finder(examples, route=route_of(self.pipeline))
+                    finder = client.Finder(examples, route=route_of(self.pipeline, self.preset))
                 else:
                     finder = stack.enter_context(self.library()).finder_of(examples)
             yield finder
@@ -76,11 +81,16 @@ class Gateway:
         return client.open_library(server=self.server, ca=self.ca)
 
 
-def route_of(pipeline: Path | None) -> "Route":
-    from findling.pipeline.route_file import read_route
-    from findling.pipeline.routes import DEFAULT_ROUTE
+def route_of(pipeline: Path | None, preset: str | None) -> "Route":
+    from findling.pipeline.route_file import preset_route, read_route
 
-    return read_route(pipeline) if pipeline else DEFAULT_ROUTE
+    return read_route(pipeline, preset) if pipeline else preset_route(preset)
+
+
+def _runs(gateway: "RemoteLibrary", preset: str) -> bool:
+    """Whether the gateway has the preset's implementations. Their settings are its own affair."""
+    running = {(one.stage, one.implementation) for one in gateway.status().stages}
+    return running >= {(step.stage, step.implementation) for step in route_of(None, preset)}
 
 
 @cache

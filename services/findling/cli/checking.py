@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from findling.cli.backend import announce_compiling, route_of
-from findling.cli.options import Pipeline, StageName
+from findling.cli.options import Pipeline, Preset, StageName
 from findling.cli.terminal import Status, counted, emit
 
 
@@ -14,6 +14,7 @@ def check(
     choice: Annotated[
         str, Argument(metavar="NAME|ADDRESS", help="An installed implementation, or a server's HOST:PORT.")
     ],
+    preset: Preset = None,
     pipeline: Pipeline = None,
 ) -> Status:
     """Test an implementation against its stage's contract.
@@ -25,7 +26,7 @@ def check(
     from findling.pipeline.routes import named_step
 
     announce_compiling()
-    route, bare = route_of(pipeline), named_step(stage, choice)
+    route, bare = route_of(pipeline, preset), named_step(stage, choice)
     configured = (
         step
         for step in route

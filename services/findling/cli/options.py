@@ -22,6 +22,8 @@ MinScore = Annotated[
 ]
 # Spelt out, since the pipeline's own list would load numpy before `--help` could answer.
 StageName = Literal["encoding", "matching", "segmentation", "grouping", "verification"]
+PresetName = Literal["mascot", "memori"]
+Preset = Annotated[PresetName | None, Option("--preset", help="A paper's method, in place of the default.")]
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class MascotEncoder:
         method = cv2.INTER_AREA if resolution < 1 else cv2.INTER_LINEAR
         scaled = cv2.resize(layers, None, fx=resolution, fy=resolution, interpolation=method)
         grey, cover = (np.pad(scaled[..., layer], self.size) for layer in (0, 1))
-        return grey + self.backdrop, cover > 0.5
+        return (grey + self.backdrop).astype(np.float32), cover > 0.5
 
     def _salient(self, grey: Floats, least: float, context: Context) -> tuple[Features, Floats]:
         """The unit jets whose saliency is at least this share of the mean, and the saliency map."""

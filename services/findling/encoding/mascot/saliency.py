@@ -32,7 +32,7 @@ WEIGHTS: Mapping[str, Callable[[Floats], float]] = {
 
 def saliency_map(filtered: Floats, weights: str) -> Floats:
     """Equation 1: the weighted sum of the normalised absolute filtered images."""
-    saliency = np.zeros_like(filtered[0])
+    saliency: Floats = np.zeros_like(filtered[0])
     for image in filtered:
         activity = np.abs(image - image.mean())
         if (highest := activity.max()) > SILENT:

@@ -109,24 +109,18 @@ class MascotMatcher:
         self, graph: ObjectGraph, image: SearchImage, sigma: float, context: Context
     ) -> Instance | None:
         labels = label(graph.jets, image, self.min_cosine, self.labels_per_node)
-        # At the graph's own resolution, its primitives are as large as the scene's.
-        edges = matching_edges(
-            labels, graph.points * (sigma / graph.sigma), self.theta, self.t_min, self.t_max
-        )
+        nodes = graph.points * (sigma / graph.sigma)  # As large as at the graph's own resolution.
+        edges = matching_edges(labels, nodes, self.theta, self.t_min, self.t_max)
         steps = scale_steps(edges, self.t_min, self.t_max, self.m)
         graphs = connected_graphs(labels, edges, steps, self.m, self.delta)
         n_poi, agm = measure(graphs.of_label, len(graphs.edge_counts), *labels, float(self.scatter_unit))
         similarity = np.minimum(self.c1 * n_poi / len(graph) + self.c2 * agm, 1)  # Equation 8.
-
-        def instance(g: int) -> Instance:
-            return Instance(
-                graph, labels, edges, graphs, g, int(n_poi[g]), float(agm[g]), float(similarity[g])
-            )
-
-        candidates = np.flatnonzero(n_poi >= FEWEST_POI)
-        if context.trace is not None:
-            context.note("graphs", [instance(g) for g in candidates])
-        return instance(candidates[similarity[candidates].argmax()]) if len(candidates) else None
+        instances = [
+            Instance(graph, labels, edges, graphs, g, int(n_poi[g]), float(agm[g]), float(similarity[g]))
+            for g in np.flatnonzero(n_poi >= FEWEST_POI).tolist()
+        ]
+        context.note("graphs", instances)
+        return max(instances, key=lambda instance: instance.similarity, default=None)
 
     def _is_sure(self, instance: Instance) -> bool:
         return instance.n_poi >= self.sure_share * len(instance.model)
