@@ -31,7 +31,9 @@ from findling.shared.views import View
 
 SEED = 1  # The settings were chosen on the scenes of seed 0.
 ALL = Context(Query(min_score=0), threads=1)
-THRESHOLD = preset_route("mascot")[-1].settings["min_score"]
+THRESHOLD = next(
+    step.settings["min_score"] for step in preset_route("mascot") if step.stage == "verification"
+)
 
 
 def preset(**changes: dict) -> Recogniser:

@@ -72,8 +72,8 @@ def test_over_grpc_it_gives_the_same_detections():
         recogniser = Recogniser(route)
         return recogniser.detect(Scene(SCENE), models_of(recogniser, VIEW), Context())
 
-    with served(*ROUTE) as address:
-        remote = detect(tuple(named_step(step.stage, address) for step in ROUTE))
+    with served(*ROUTE[:3]) as address:
+        remote = detect(tuple(named_step(step.stage, address) for step in ROUTE[:3]))
     assert len(remote) == 1
     assert same(remote, detect(ROUTE))
 
@@ -95,6 +95,7 @@ def test_a_pipeline_file_changes_a_preset(tmp_path):
         ROUTE[0],
         Step("matching", "mascot", {"theta": 12}),
         Step("verification", "none", {"min_score": 0.6, "max_overlap": 0.3}),
+        Step("calibration", "none"),
     )
     file.write_text(changes)
     assert read_route(file, "mascot") == wanted
@@ -103,7 +104,7 @@ def test_a_pipeline_file_changes_a_preset(tmp_path):
     with pytest.raises(InputError, match="starts from the preset 'mascot', not from 'memori'"):
         read_route(file, "memori")
     file.write_text('preset = "mascot"\nverification.implementation = "dense"')
-    assert read_route(file)[-1] == Step("verification", "dense")
+    assert read_route(file)[2] == Step("verification", "dense")
 
 
 def test_wrong_choices_are_explained():

@@ -89,8 +89,8 @@ def route_of(pipeline: Path | None, preset: str | None) -> "Route":
 
 def _runs(gateway: "RemoteLibrary", preset: str) -> bool:
     """Whether the gateway has the preset's implementations. Their settings are its own affair."""
-    running = {(one.stage, one.implementation) for one in gateway.status().stages}
-    return running >= {(step.stage, step.implementation) for step in route_of(None, preset)}
+    running = {one.stage: one.implementation for one in gateway.status().stages}
+    return all(running.get(step.stage, "none") == step.implementation for step in route_of(None, preset))
 
 
 @cache
