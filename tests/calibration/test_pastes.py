@@ -132,7 +132,7 @@ def test_an_object_that_a_background_passes_for_is_shut_out_there_and_reported()
 def test_confused_and_weak_objects_are_reported():
     state, _ = outcome(brief("a", "b"), missed=["a3"], strays=[Stray("b", 6, "a")])
     assert [advice.problem for advice in CALIBRATOR.findings(brief("a", "b"), state).advice] == [
-        "a is found in only 0% of the views that were held out.",
+        "a is found in 0% of the pastes of its held-out views.",
         "a is taken for b in 5 of 24 pastes.",
     ]
 
@@ -162,4 +162,4 @@ def test_only_new_and_changed_objects_are_tried_again():
 def test_a_catalog_that_is_never_found_still_gets_its_findings():
     state, _ = outcome(brief("a"), missed=["a0", "a1", "a2", "a3"])
     figures = dict(CALIBRATOR.findings(brief("a"), state).figures)
-    assert (figures["Expected recall"], figures["Found reliably"]) == ("0% of 24 pastes", "at no size")
+    assert (figures["Expected recall"], figures["Found reliably"]) == ("0% of 12 pastes", "at no size")

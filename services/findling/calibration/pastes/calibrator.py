@@ -22,7 +22,7 @@ from findling.shared.products import Scene
 from findling.shared.scoring import Scoring, scoring_arrays
 
 INDEXES = ("matching", "grouping")
-HOLD_OUT = 4  # One view in this many is held out, of an object that has no spare ones.
+HOLD_OUT = 4  # One view in this many is held out. Fewer spare ones than that are not worth dropping.
 SPARING_COST = 0.1  # Spare views are dropped if their pastes' recall is within this of the others'.
 LEAST_SCORE = 0.02  # Lower ones are not looked at.
 
@@ -105,7 +105,7 @@ class PasteCalibrator:
 
 
 def _absentees(object: str, keys: Sequence[str], spare: Sequence[bool]) -> list[Absentee]:
-    if any(spare):
+    if sum(spare) * HOLD_OUT >= len(keys):
         return [
             Absentee(object, key, spare=True) for key, is_spare in zip(keys, spare, strict=True) if is_spare
         ]

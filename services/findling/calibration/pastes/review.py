@@ -26,9 +26,9 @@ from findling.shared.findings import (
 )
 
 SIZES = (0, 48, 64, 96, 128, 192, 256)  # Pixels.
-ANGLES = (-180, -120, -60, 0, 60, 120, 180)
+ANGLES = (-180, -90, 0, 90, 180)
 ODDS = np.arange(-4.0, 13.0)
-RELIABLE = 0.8  # The recall from which a size is in the domain.
+RELIABLE = 0.75  # The recall from which a size is in the domain.
 WEAK = 0.6  # An object, or its held-out views, are worth advice below this recall.
 HABIT = 2  # So are this many wrong detections of one kind.
 
@@ -44,6 +44,7 @@ class _Review:
         self._brief, self._notes, self._least = brief, notes, thresholds(notes, brief)
         self._fits = {fit.object: fit for fit in sorted(notes.fits)}
         self._pastes = {object: [p for p in notes.pastes if p.object == object] for object in self._fits}
+        self._known = [paste for paste in notes.pastes if not paste.held_out]
         self._found = [paste for paste in notes.pastes if self._is_reported(paste)]
         self._dropped = {view.key for view in notes.absentees if view.spare}
 
@@ -55,7 +56,7 @@ class _Review:
         return (
             Figure("Objects", str(len(self._fits))),
             Figure("Views in the index", f"{views - len(self._dropped)} of {views}"),
-            Figure("Expected recall", f"{self._share(notes.pastes)} of {len(notes.pastes)} pastes"),
+            Figure("Expected recall", f"{self._share(self._known)} of {len(self._known)} pastes"),
             Figure("Recall of held-out views", self._share(p for p in notes.pastes if p.held_out)),
             Figure("Median pose error", f"{centre} px, {scale}% of scale, {angle} degrees"),
             Figure("Found reliably", self._reliable_sizes()),
@@ -79,9 +80,7 @@ class _Review:
                     Advice(f"{object} is found in only {self._share(indexed)} of its pastes.", remedy)
                 )
             elif held_out and (self._recall(held_out) or 0) < WEAK:
-                problem = (
-                    f"{object} is found in only {self._share(held_out)} of the views that were held out."
-                )
+                problem = f"{object} is found in {self._share(held_out)} of the pastes of its held-out views."
                 advice.append(Advice(problem, "Add views from between those that it has."))
         text = (
             "The share of pasted views that were found at the fitted threshold. A held-out view was unknown "
@@ -93,18 +92,18 @@ class _Review:
     def domain(self) -> Section:
         shares = tuple(
             tuple(self._recall(turned) for turned in _binned(sized, lambda paste: paste.angle, ANGLES))
-            for sized in _binned(self._notes.pastes, lambda paste: paste.size, SIZES)
+            for sized in _binned(self._known, lambda paste: paste.size, SIZES)
         )
         columns = tuple(f"{low} to {high}" for low, high in pairwise(ANGLES))
         rows = tuple(f"< {high}" for high in SIZES[1:])
         grid = Grid("Recall in %, by size and angle", "degrees", "longer side, px", columns, rows, shares)
-        octaves = np.log2([paste.scale for paste in self._notes.pastes])
+        octaves = np.log2([paste.scale for paste in self._known])
         edges = np.linspace(octaves.min(), octaves.max() + 1e-6, 9).tolist()
-        bins = [some for some in _binned(self._notes.pastes, lambda p: np.log2(p.scale), edges) if some]
+        bins = [some for some in _binned(self._known, lambda p: np.log2(p.scale), edges) if some]
         scales = tuple(median(paste.scale for paste in some) for some in bins)
         line = Series("recall", scales, tuple(100 * (self._recall(some) or 0) for some in bins))
         plot = Plot("Recall by scale", "scale, relative to the view that you gave", "%", (line,))
-        text = "Where recall is low, move the camera closer or give scenes of a higher resolution."
+        text = "Of the views that were not held out. If your objects are too small, move the camera closer."
         return Section("Scale and angle", text, plots=(plot,), grids=(grid,))
 
     def pose(self) -> Section:
@@ -200,7 +199,7 @@ class _Review:
         return [column[~np.isnan(column)].tolist() for column in errors.T]
 
     def _reliable_sizes(self) -> str:
-        bins = _binned(self._notes.pastes, lambda paste: paste.size, SIZES)
+        bins = _binned(self._known, lambda paste: paste.size, SIZES)
         good = [p.size for some in bins if (self._recall(some) or 0) >= RELIABLE for p in some]
         return f"from {min(good):.0f} to {max(good):.0f} px" if good else "at no size"
 
