@@ -10,12 +10,13 @@ from findling.grouping.graph import build_graph
 from findling.grouping.growth import grow, nearest_objects, seed_merits
 from findling.grouping.hierarchy import Hierarchy, merge_alike
 from findling.grouping.looks import Looks, compile_looks
-from findling.grouping.statistics import AREA, SUM_X, SUM_Y, region_corners
+from findling.grouping.statistics import AREA, SUM_X, SUM_Y, group_corners
 from findling.shared import polar
 from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.context import Context
 from findling.shared.figure import disc_frame
-from findling.shared.geometry import Box, rotation, scaling, translation
+from findling.shared.geometry import Box, scaling, translation
+from findling.shared.jit import kernel
 from findling.shared.model import Model
 from findling.shared.places import rank_by_place
 from findling.shared.products import Hypotheses, Hypothesis, Regions
@@ -38,7 +39,7 @@ class RegionGrouper:
     objects_per_seed: int = 3
     seeds: int = 250
     """How many seeds grow."""
-    long_shots: int = 60
+    long_shots: int = 45
     """How many groups are proposed, beside the sure ones."""
     sure_merit: float = 1.22
     """Every group with this merit is proposed, however many there are."""
@@ -56,15 +57,11 @@ class RegionGrouper:
         best = self._best(looks.owners[towards], tree.moments[nodes], merits, self.seeds)
         members, merits, moments = grow(graph, tree, looks.targets, nodes[best], towards[best])
         context.checkpoint()
-        owners, corners = (
-            looks.owners[towards[best]],
-            region_corners(np.array(regions.labels, np.int32), len(regions)),
-        )
-        return tuple(
-            hypothesis
-            for i in self._best(owners, moments, merits, self.long_shots)
-            for hypothesis in self._posed(regions, corners, members[i], owners[i], merits[i], looks)
-        )
+        chosen = self._best(looks.owners[towards[best]], moments, merits, self.long_shots)
+        owners, corners = looks.owners[towards[best[chosen]]], group_corners(regions.labels, members[chosen])
+        scores = np.clip(merits[chosen] / _BEST_MERIT, 0, 1)
+        groups = zip(members[chosen], corners.tolist(), owners.tolist(), scores.tolist(), strict=True)
+        return tuple(hypothesis for group in groups for hypothesis in self._posed(regions, looks, *group))
 
     def _seeds(self, tree: Hierarchy, looks: Looks) -> tuple[Ints, Ints, Floats]:
         """Pairs of a node and a target that it resembles, one for each of its likeliest objects."""
@@ -89,34 +86,36 @@ class RegionGrouper:
         turn, _ = rank_by_place(owners[order], np.zeros((len(order), 2)), np.ones(len(order)))
         sure = merits[order] >= self.sure_merit
         urgency = merits[order] - 0.05 * np.log1p(turn) + sure
-        return order[np.argsort(-urgency, kind="stable")[: count + sure.sum()]]
+        best: Ints = order[np.argsort(-urgency, kind="stable")[: count + sure.sum()]]
+        return best
 
     def _posed(
-        self, regions: Regions, corners: Ints, members: Bools, owner: int, merit: float, looks: Looks
+        self, regions: Regions, looks: Looks, members: Bools, corners: list[int], owner: int, score: float
     ) -> Iterator[Hypothesis]:
         """The views and angles of its object that a group looks most like."""
-        (left, top), (right, bottom) = corners[members, :2].min(axis=0), corners[members, 2:].max(axis=0)
+        (left, top, right, bottom), (first, last) = corners, looks.starts[owner : owner + 2]
         window = np.s_[top:bottom, left:right]
-        mask = members[regions.labels[window]]
-        frame, first = disc_frame(mask), looks.starts[owner]
+        mask = members.take(regions.labels[window])
+        frame = disc_frame(mask)
         shape = polar.signature(regions.pixels[window], mask, frame)
-        distances, turns = polar.compare(shape, looks.signatures[first : looks.starts[owner + 1]])
+        views, rays = _dips(polar.distances(shape, looks.signatures[first:last]), self.poses)
         x, y = np.divide(regions.scene_size, regions.labels.shape[::-1]).tolist()
-        box = Box(x * float(left), y * float(top), x * float(right - left), y * float(bottom - top))
+        box = Box(x * left, y * top, x * (right - left), y * (bottom - top))
         to_scene = scaling(x, y) @ translation(left, top) @ frame
-        score = min(max(float(merit) / _BEST_MERIT, 0), 1)
-        for view, ray in _dips(distances, self.poses):
-            transform = to_scene @ rotation(turns[ray]) @ looks.to_disc[first + view]
+        transforms = to_scene @ polar.TURNS[rays] @ looks.to_disc[first + views]
+        for view, transform in zip(views.tolist(), transforms, strict=True):
             yield Hypothesis(looks.names[owner], box, score, looks.keys[first + view], transform, "grouping")
 
 
-def _dips(distances: Floats, count: int) -> Iterator[tuple[int, int]]:
-    """The least of (views, rays) distances, preferring each next one to be at another angle."""
-    # Of turns that fit alike, the smaller is likelier.
-    distances = distances + 0.03 * (1 - np.cos(np.arange(polar.RAYS) * (2 * np.pi / polar.RAYS)))
-    for _ in range(count):
-        view, ray = divmod(int(distances.argmin()), polar.RAYS)
-        yield view, ray
-        near = np.arange(ray - 2, ray + 3) % polar.RAYS
-        distances[:, near] += 0.15
-        distances[view, near] = np.inf
+@kernel
+def _dips(distances: Floats, count: int) -> tuple[Ints, Ints]:
+    """The views and rays of the least distances, preferring each next one to be at another angle."""
+    views, rays, turns = np.empty(count, np.int64), np.empty(count, np.int64), distances.shape[1]
+    for ray in range(turns):  # Of turns that fit alike, the smaller is likelier.
+        distances[:, ray] += 0.03 * (1 - np.cos(2 * np.pi * ray / turns))
+    for i in range(count):
+        views[i], rays[i] = divmod(distances.argmin(), turns)
+        for near in range(rays[i] - 2, rays[i] + 3):
+            distances[:, near % turns] += 0.15
+            distances[views[i], near % turns] = 1e9
+    return views, rays

@@ -94,8 +94,9 @@ def _climb(
     contact, touched = np.zeros((len(inside), 2)), [0 for _ in range(0)]
     moves, steps = np.empty(MOST_STEPS, np.int64), 0
     moved, trial = np.zeros_like(inside), np.empty(7)
-    for region in np.flatnonzero(inside):
-        _touch(graph, region, 1.0, contact, touched)
+    for region in range(len(inside)):
+        if inside[region]:
+            _touch(graph, region, 1.0, contact, touched)
     best = _likeness(histogram, histogram, 0.0, roots, moments[AREA]) + _form(moments, wall, shape)
     out[:], kept = moments, 0
     while steps < min(kept + PATIENCE, MOST_STEPS):

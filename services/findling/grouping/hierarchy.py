@@ -31,7 +31,7 @@ def merge_alike(graph: Graph) -> Hierarchy:
     while len(pairs):
         count, edges = _merge_round(tree, count, pairs, borders)
         pairs, borders = pairs[:edges], borders[:edges]
-    return Hierarchy(*(column[:count] for column in tree))
+    return Hierarchy._make(column[:count] for column in tree)
 
 
 @kernel

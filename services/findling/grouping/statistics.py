@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from findling.shared.arrays import Bytes, Floats, Ints
+from findling.shared.arrays import Bools, Bytes, Floats, Ints
 from findling.shared.jit import kernel
 
 # A colour's bin is a brightness and a tint. A pixel is shared among the nearest bins, so that a change
@@ -30,9 +30,15 @@ def region_statistics(pixels: Bytes, labels: Ints, count: int) -> tuple[Floats, 
     return _accumulate(np.array(pixels, order="C"), np.array(labels, np.int32, order="C"), count, *_palette())
 
 
+def group_corners(labels: Ints, members: Bools) -> Ints:
+    """The left, top, right and bottom of each group, from (groups, regions) `members`."""
+    corners = _region_corners(np.array(labels, np.int32, order="C"), members.shape[1])
+    inside = (corners[group] for group in members)
+    return np.array([[*part[:, :2].min(axis=0), *part[:, 2:].max(axis=0)] for part in inside], np.int64)
+
+
 @kernel
-def region_corners(labels: Ints, count: int) -> Ints:
-    """(count, 4) the left, top, right and bottom of each region."""
+def _region_corners(labels: Ints, count: int) -> Ints:
     corners = np.zeros((count, 4), np.int64)
     corners[:, :2] = labels.size
     for y in range(labels.shape[0]):

@@ -38,10 +38,10 @@ class Labels(NamedTuple):
 def connected_graphs(labels: Labels) -> tuple[Ints, Floats, Floats]:
     """For each instance that the labels show: its view, its support, and a 2x3 pose of `model` points."""
     centres = labels.scene - labels.pose * labels.model
-    sectors = (np.angle(labels.pose) * (SECTORS / (2 * math.pi))).astype(np.float64) // 1 % SECTORS
-    buckets = labels.owner.astype(np.int64) * SECTORS + sectors.astype(np.int64)
+    sectors = np.floor(np.angle(labels.pose) * (SECTORS / (2 * math.pi))).astype(np.int64) % SECTORS
+    buckets = labels.owner.astype(np.int64) * SECTORS + sectors
     order = np.argsort(buckets * 2.0**24 + np.clip(centres.real, -(2**22), 2**22), kind="stable")
-    labels = Labels(*(column[order] for column in labels))
+    labels = Labels._make(column[order] for column in labels)
     graphs, degrees = _connect(labels, centres[order], buckets[order])
     return _poses(labels, graphs, np.lexsort((-degrees, graphs)))
 

@@ -80,7 +80,7 @@ class GraphMatcher:
         weights = _weights(distances, arrays["objects"][arrays["owners"][nearest]]) * (nearest >= 0)
         point, rank = np.nonzero(weights > self.min_weight)
         known = nearest[point, rank]
-        points, frames = _complex(features[rows])
+        points, frames = _complex(features, rows)
         return Labels(
             point + rows.start,
             arrays["owners"][known],
@@ -118,10 +118,11 @@ def _features(enrolled: EnrolledView) -> Features:
     return enrolled.features
 
 
-def _complex(features: Features) -> tuple[Array, Array]:
+def _complex(features: Features, rows: slice = slice(None)) -> tuple[Array, Array]:
     """Each point, and its frame: its scale times its direction."""
-    points = np.ascontiguousarray(features.points, np.float32).view(np.complex64)[:, 0]
-    frames = features.scales * (np.cos(features.angles) + 1j * np.sin(features.angles))
+    points = np.ascontiguousarray(features.points[rows], np.float32).view(np.complex64)[:, 0]
+    angles = features.angles[rows]
+    frames = features.scales[rows] * (np.cos(angles) + 1j * np.sin(angles))
     return points, frames.astype(np.complex64)
 
 

@@ -5,7 +5,9 @@ import numpy as np
 from findling.shared.arrays import Floats, Ints
 from findling.shared.jit import kernel
 
-STEPS = 32  # Edge weights are sorted in steps of 1/32 of a grey level, by counting.
+# Edges are sorted by counting, into this many buckets for each unit of their weight's square root: the
+# lightest need the finest order, since a large region tolerates hardly any step.
+STEPS = 600
 _LAST_BUCKET = 2**14 - 1
 
 
@@ -31,7 +33,9 @@ def _weights(planes: Floats, offsets: Ints, width: int) -> Ints:
         out, r, g, b = weights[direction], red[offset:], green[offset:], blue[offset:]
         for i in range(count - offset):
             distance = np.sqrt((red[i] - r[i]) ** 2 + (green[i] - g[i]) ** 2 + (blue[i] - b[i]) ** 2)
-            out[i] = np.int16(min(distance * np.float32(STEPS) + np.float32(0.5), np.float32(_LAST_BUCKET)))
+            out[i] = np.int16(
+                min(np.sqrt(distance) * np.float32(STEPS) + np.float32(0.5), np.float32(_LAST_BUCKET))
+            )
     weights[0, width - 1 :: width] = weights[2, width - 1 :: width] = weights[3, ::width] = -1
     return weights
 
@@ -59,7 +63,7 @@ def _segment(edges: Ints, ends: Ints, offsets: Ints, count: int, k: float, min_s
     tolerance = np.full(count, k, np.float32)  # Int(C) + k / |C|
     start = refused = 0
     for bucket, end in enumerate(ends):
-        weight = bucket / STEPS
+        weight = (bucket / STEPS) ** 2
         for edge in edges[start:end]:
             a, b = _root(parent, edge >> 2), _root(parent, (edge >> 2) + offsets[edge & 3])
             if a == b:

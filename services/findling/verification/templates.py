@@ -16,7 +16,7 @@ from findling.shared.arrays import Array, Bools, Bytes, Floats, Ints, read_only
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.figure import Figure
-from findling.shared.geometry import Box, project, rotation, scaling, translation, warp
+from findling.shared.geometry import Box, project, scaling, translation, warp
 from findling.shared.views import View
 
 CELLS = (150, 650, 2600)  # On the object, at each level.
@@ -214,11 +214,11 @@ def _neighbours(objects: Ints, signatures: Floats) -> tuple[Ints, Floats]:
         rows = np.flatnonzero(objects == owner)
         siblings = signatures[rows]
         for own, row in enumerate(rows):
-            distances, angles = polar.compare(siblings[own], siblings)
+            distances = polar.distances(siblings[own], siblings)
             others = [other for other in np.argsort(distances.min(axis=1), kind="stable") if other != own]
             for slot, other in enumerate(others[:NEIGHBOURS]):
                 neighbours[row, slot], turns[row, slot] = (
                     rows[other],
-                    rotation(angles[distances[other].argmin()]),
+                    polar.TURNS[distances[other].argmin()],
                 )
     return neighbours, turns

@@ -33,11 +33,11 @@ class DenseVerifier:
 
     threshold: float = 0.5
     """The least score that is reported, unless the query says otherwise."""
-    middle_shots: int = 50
+    middle_shots: int = 36
     """How many unlikely candidates get a second round, beside all the likely ones."""
-    fine_shots: int = 16
+    fine_shots: int = 12
     """How many get a third."""
-    min_odds: float = -5.5
+    min_odds: float = -5.0
     """No candidate goes on with lower log-odds."""
     hops: int = 3
     """How far a candidate may walk from its view through like ones."""

@@ -39,7 +39,7 @@ def _core(view: View) -> Bools | None:
     """What is left of a plain crop without the colours of its corners, if they differ from its middle's."""
     small = cv2.resize(view.pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     stretched = cv2.transform(small, np.array([[0.3, 0.5, 0.2, 0], [1, -1, 0, 128], [0.5, 0.5, -1, 128]]))
-    bins = (stretched.astype(np.intp) * _LEVELS // 256) @ [_LEVELS**2, _LEVELS, 1]
+    bins: Ints = np.dot(stretched.astype(np.intp) * _LEVELS // 256, [_LEVELS**2, _LEVELS, 1])
     radii = np.hypot(*np.meshgrid(*2 * [np.linspace(-1, 1, _SIDE)]))
     middle, corners = (_density(bins[part])[bins] for part in (radii < 0.75, radii > 1.1))
     belief = (middle / (middle + corners + 1e-9) + 0.5 * (1 - radii**2)).astype(np.float32)

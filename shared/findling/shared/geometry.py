@@ -52,7 +52,7 @@ def translation(x: float, y: float) -> Floats:
 
 
 def scaling(x: float, y: float) -> Floats:
-    return np.diag(np.array([x, y, 1], np.float64))
+    return np.array([[x, 0, 0], [0, y, 0], [0, 0, 1]], np.float64)
 
 
 def rotation(degrees: float) -> Floats:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from findling.shared.arrays import Bools, Bytes, Floats
+from findling.shared.geometry import rotation
 from findling.shared.jit import kernel
 
 RAYS = 24
@@ -16,13 +17,16 @@ RINGS = np.array([0.25, 0.55, 0.8, 1.05, 1.35, 1.75])  # In radii of the disc wi
 OUTLINE_WEIGHT = 0.7  # Against the pattern inside.
 PLAIN = 10.0  # A pattern of fewer grey levels than this counts for little.
 
+TURNS = np.array([rotation(-360 * ray / RAYS) for ray in range(RAYS)])
+
+_SHIFTS = (np.arange(RAYS)[:, None] + np.arange(RAYS)) % RAYS
 _SAMPLES = np.exp(2j * math.pi * np.arange(RAYS) / RAYS)[:, None] * RINGS
 _CHANNELS = np.array([[0.3, 0.5, 0.2, 0], [0.7, -0.7, 0, 0], [0.4, 0.4, -0.8, 0], [0, 0, 0, 1]], np.float32)
 
 
 def signature(pixels: Bytes, mask: Bools, frame: Floats) -> Floats:
     """(RAYS, values) for the shape under `mask`, whose `disc_frame` is `frame`."""
-    layer = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA) * mask[..., None]
+    layer = cv2.copyTo(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), mask.view(np.uint8))
     centre, radius = complex(frame[0, 2] - 0.5, frame[1, 2] - 0.5), frame[0, 0]
     while radius > 7 and min(layer.shape[:2]) > 1:
         layer, centre, radius = cv2.pyrDown(layer), centre / 2, radius / 2
@@ -44,12 +48,10 @@ def _normalised(samples: Floats) -> Floats:
     return out.reshape(RAYS, -1)
 
 
-def compare(shape: Floats, views: Floats) -> tuple[Floats, Floats]:
-    """(views, RAYS) squared distances from a signature to each of `views` under each turn, and the turns.
-
-    Turns are in degrees counter-clockwise.
-    """
-    turned = shape[(np.arange(RAYS)[:, None] + np.arange(RAYS)) % RAYS].reshape(RAYS, -1)
-    flat = views.reshape(len(views), -1)
-    distances = np.einsum("ij,ij->i", flat, flat)[:, None] + turned[0] @ turned[0] - 2 * flat @ turned.T
-    return distances, np.arange(RAYS) * (-360 / RAYS)
+def distances(shape: Floats, views: Floats) -> Floats:
+    """(views, RAYS) squared distances from a signature to each of `views` under each of `TURNS`."""
+    turned, flat = shape[_SHIFTS].reshape(RAYS, -1), views.reshape(len(views), -1)
+    squares: Floats = (
+        np.einsum("ij,ij->i", flat, flat)[:, None] + turned[0] @ turned[0] - 2 * (flat @ turned.T)
+    )
+    return squares
