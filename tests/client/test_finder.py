@@ -101,4 +101,6 @@ def test_threads_share_a_finder(finder):
 def test_finding_imports_nothing_of_the_store_or_the_services():
     program = "import sys; from findling.client import *; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert not {"alembic", "grpc", "obstore", "pydantic", "sqlalchemy"} & set(loaded.stdout.split())
+    assert not {"alembic", "google.protobuf", "grpc", "obstore", "pika", "pydantic", "sqlalchemy"} & set(
+        loaded.stdout.split()
+    )

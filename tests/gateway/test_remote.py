@@ -15,7 +15,6 @@ from findling.client import (
     Finder,
     InputError,
     NamedScene,
-    NotFoundError,
     UnauthenticatedError,
     UnavailableError,
     open_library,
@@ -45,6 +44,12 @@ def sent(*seeds):
     return pb.Scene(file=encode_png(shelf(*seeds)))
 
 
+def complaint(call, *arguments):
+    with pytest.raises(InputError) as raised:
+        call(*arguments)
+    return raised.exconly()
+
+
 def test_catalogs_change_as_local_ones_do(serve, tmp_path):
     (tmp_path / "notes.png").write_text("notes")
     boxed = Example(shelf(2), "jar", box=(10, 20, 24, 18), mask=np.ones((60, 70), bool))
@@ -62,9 +67,8 @@ def test_catalogs_change_as_local_ones_do(serve, tmp_path):
         yield lines([library.finder("shop").find(shelf(0, 4, 2))])
         for mistake in (library.remove, library.objects, library.finder):
             for name in ("none", "", "\udc80"):
-                yield pytest.raises(InputError, mistake, name).exconly()
-        yield pytest.raises(InputError, library.finder, "empty").exconly()
-        yield pytest.raises(NotFoundError, library.remove, "shop", "mug").exconly()
+                yield complaint(mistake, name)
+        yield complaint(library.finder, "empty"), complaint(library.remove, "shop", "mug")
         yield library.remove("shop"), library.catalogs()
 
     with open_library(tmp_path / "local", route=toys.ROUTE) as local:

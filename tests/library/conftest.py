@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from sqlalchemy import create_engine
 
 from findling.client import open_library
 from findling.library.store import Store
@@ -14,6 +15,11 @@ from tests.servers import PostgreSQL
 @pytest.fixture(scope="session")
 def postgresql():
     with PostgreSQL() as server:
+        engine = create_engine(server.url, isolation_level="AUTOCOMMIT")
+        with engine.connect() as connection:  # Else it takes long to write every test's database at the end.
+            connection.exec_driver_sql("ALTER SYSTEM SET fsync = off")
+            connection.exec_driver_sql("SELECT pg_reload_conf()")
+        engine.dispose()
         yield server
 
 

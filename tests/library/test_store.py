@@ -4,6 +4,7 @@ from alembic.migration import MigrationContext
 
 from findling.client import Example, InputError, StoreError, open_library
 from findling.library import schema
+from findling.library.backend.schema import metadata
 from findling.library.catalogs import Catalogs
 from findling.library.versions import Original, Version
 from tests.library import toys
@@ -13,7 +14,7 @@ def test_the_migrations_make_the_schema(store):
     with store.database.transaction() as connection:
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == schema.REVISION
-        assert compare_metadata(context, schema.metadata) == []
+        assert compare_metadata(context, metadata) == []
 
 
 def test_a_store_from_a_newer_version_is_refused(store):

@@ -75,9 +75,7 @@ class Finder:
         """
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
-        if is_source(scenes) or isinstance(scenes, NamedScene):
-            raise InputError("find_all takes many scenes; for one, use find")
-        return self._search_all(scenes, bgr, Query(min_score), jobs)
+        return self._search_all(many(scenes), bgr, Query(min_score), jobs)
 
     def _search_all(
         self, scenes: Iterable[Source | NamedScene], bgr: bool, query: Query, jobs: int | None
@@ -137,6 +135,13 @@ class Finder:
 def _view(example: Example) -> View:
     with blaming(example.label):
         return cut_view(example)
+
+
+def many(scenes: Iterable[Source | NamedScene]) -> Iterable[Source | NamedScene]:
+    """Refuse one scene in place of many: a path or an array would be taken apart."""
+    if is_source(scenes) or isinstance(scenes, NamedScene):
+        raise InputError("this takes many scenes; for one, use find")
+    return scenes
 
 
 def named(scene: Source | NamedScene) -> NamedScene:

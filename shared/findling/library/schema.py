@@ -1,20 +1,6 @@
-"""The store's tables. A change here needs a migration, and its number in `REVISION`."""
+"""The store's tables. A change here or in `backend.schema` needs a migration, and a new `REVISION`."""
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    DateTime,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    text,
-)
+from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, MetaData, Table, Text
 
 REVISION = "0001"
 
@@ -58,45 +44,4 @@ blobs = Table(
     Column("subject", Text, nullable=False, index=True),  # It is needed while this is.
     Column("role", Text, nullable=False),  # A later blob of the same subject and role supersedes it.
     Column("superseded", Boolean, nullable=False),
-)
-
-# Times here and in `tasks` are seconds since 1970.
-jobs = Table(
-    "jobs",
-    metadata,
-    Column("id", Text, primary_key=True),  # Later jobs sort later. A job holds its version under this name.
-    Column("request", Text, nullable=False, unique=True),
-    Column("search", Text, nullable=False),  # A hash of what that request asked for.
-    Column("catalog", Text, nullable=False),
-    Column("template", LargeBinary, nullable=False),  # A Task with no scene: the route, models and query.
-    Column("state", Text, nullable=False, index=True),
-    Column("round", Integer, nullable=False),  # The counters are of this round's tasks.
-    Column("batches", Integer, nullable=False),
-    Column("total", BigInteger, nullable=False),
-    Column("finished", BigInteger, nullable=False),
-    Column("failed", BigInteger, nullable=False),
-    Column("created", Double, nullable=False),
-    Column("touched", Double, nullable=False),
-)
-
-tasks = Table(
-    "tasks",
-    metadata,
-    Column("job", Text, primary_key=True),
-    Column("round", Integer, primary_key=True),
-    Column("ordinal", BigInteger, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("scene", Text),  # The key of its blob.
-    Column("due", Double, index=True),  # When to send it, or send it again. Null once it has a result.
-    Column("lease", Double),  # How long its last sending was given.
-    Column("attempts", Integer, nullable=False),
-    Column("last_chance", Integer),  # After a dead letter: the attempt from which another one is final.
-    Column("result", LargeBinary),  # A TaskResult.
-    Index(
-        "ix_tasks_undone",
-        "job",
-        "ordinal",
-        sqlite_where=text("due IS NOT NULL"),
-        postgresql_where=text("due IS NOT NULL"),
-    ),
 )

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from findling.client.finder import Finder, NamedScene, named
+from findling.client.finder import Finder, NamedScene, many, named
 from findling.client.library import Library
 from findling.client.remote.connection import Connection
 from findling.client.remote.finder import RemoteFinder
@@ -117,8 +117,8 @@ class RemoteLibrary(Library):
         Given the same `request_id` and scenes again, it completes that job and starts no other.
         """
         search = pb.Search(catalog=_catalog(catalog), min_score=min_score)
-        job = RemoteJob.create(self._gateway, search, request_id)
-        *_, sealed = job.fill(batched(pack_scene(named(scene), bgr) for scene in scenes))
+        batches = batched(pack_scene(named(scene), bgr) for scene in many(scenes))
+        *_, sealed = RemoteJob.create(self._gateway, search, request_id).fill(batches)
         return sealed
 
     def jobs(self) -> list[JobInfo]:

@@ -15,9 +15,9 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, func, se
 
 from findling.library.backend import metrics
 from findling.library.backend.jobs import BLOBS, advance, amend
+from findling.library.backend.schema import jobs, tasks
 from findling.library.database import Database
 from findling.library.reports import ACTIVE
-from findling.library.schema import jobs, tasks
 from findling.pipeline.queue.tasks import failed
 from findling.pipeline.telemetry import log_fields
 from findling.shared.errors import FindlingError

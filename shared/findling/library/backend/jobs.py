@@ -16,9 +16,9 @@ from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from findling.library.backend import metrics
 from findling.library.backend.limits import Limits
+from findling.library.backend.schema import jobs, tasks
 from findling.library.backend.searches import Outcome, Search, Upload, route_of
 from findling.library.reports import ACTIVE, JobInfo, JobState
-from findling.library.schema import jobs, tasks
 from findling.library.store import Store, hold, release
 from findling.library.versions import checked_name
 from findling.pipeline.errors import BusyError, ConflictError
