@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 from contextlib import ExitStack
 from http.client import HTTPConnection
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from findling.cli.backend import Gateway
 from findling.pipeline.routes import STAGES
 from tests.cli.processes import Served
 from tests.pipeline.rig import until
@@ -100,7 +100,7 @@ def containers(services, tmp_path):
         }
 
 
-def test_its_own_commands_and_settings_detect(containers, findling, monkeypatch):
+def test_its_own_commands_and_settings_detect(containers, findling, monkeypatch, capsys):
     def printed(*command):
         return [json.loads(line) for line in findling(*command, "--json").stdout.splitlines()]
 
@@ -127,8 +127,15 @@ def test_its_own_commands_and_settings_detect(containers, findling, monkeypatch)
     assert re.search(
         r'findling_stage_runs_total{.*transport="queue"} 6', metrics.getresponse().read().decode()
     )
+
+    containers["grouping"].process.terminate()
+    containers["grouping"].process.wait(60)
+    monkeypatch.setattr("findling.cli.backend.LONG_WAIT", 0)
+    with Gateway(containers["gateway"].address).library():
+        assert until(lambda: capsys.readouterr().err).startswith("No worker runs grouping.")
+
     for container in containers.values():
-        container.process.send_signal(signal.SIGTERM)
+        container.process.terminate()
     for container in containers.values():
         assert container.process.wait(60) == 0
         assert "-secret" not in container.log.read_text()

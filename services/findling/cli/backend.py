@@ -1,8 +1,9 @@
 """Where the work is done. Commands reach the Python API only through here."""
 
 import signal
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,11 +14,13 @@ from typer import Option
 from findling import client
 from findling.cli.options import Authority, Pipeline
 from findling.cli.terminal import progress, say
-from findling.shared.errors import InputError
+from findling.shared.errors import FindlingError, InputError
 
 if TYPE_CHECKING:
     from findling.client.remote.library import RemoteLibrary
     from findling.pipeline.routes import Route
+
+LONG_WAIT = 10.0  # Seconds after which a command looks into why a gateway is slow.
 
 _SERVER = Option(
     "--server", metavar="HOST:PORT", envvar="FINDLING_SERVER", help="A gateway; grpcs://HOST:PORT for TLS."
@@ -36,7 +39,7 @@ class Backend:
         if self.server is not None and self.pipeline:
             raise InputError("a server runs its own pipeline: give --pipeline to `findling serve`")
 
-    def library(self, *, only_listing: bool = False) -> "client.Library":
+    def library(self, *, only_listing: bool = False) -> AbstractContextManager["client.Library"]:
         if self.server is not None:
             return Gateway(self.server, self.ca).library()
         if not only_listing:
@@ -70,10 +73,18 @@ class Gateway:
     server: Annotated[str, _SERVER]
     ca: Authority = None
 
-    def library(self) -> "RemoteLibrary":
+    @contextmanager
+    def library(self) -> Iterator["RemoteLibrary"]:
         # Ctrl-C must unwind here, or the gateway would work on at a job that nobody waits for.
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        return client.open_library(server=self.server, ca=self.ca)
+        with client.open_library(server=self.server, ca=self.ca) as library:
+            timer = threading.Timer(LONG_WAIT, _explain_wait, [library])
+            timer.daemon = True
+            timer.start()
+            try:
+                yield library
+            finally:
+                timer.cancel()
 
 
 def route_of(pipeline: Path | None) -> "Route":
@@ -81,6 +92,16 @@ def route_of(pipeline: Path | None) -> "Route":
     from findling.pipeline.routes import DEFAULT_ROUTE
 
     return read_route(pipeline) if pipeline else DEFAULT_ROUTE
+
+
+def _explain_wait(library: "RemoteLibrary") -> None:
+    try:
+        stages = library.status().stages
+    except FindlingError as error:
+        say(f"Still waiting for {error}")
+    else:
+        if idle := [stage.stage for stage in stages if not stage.workers]:
+            say(f"No worker runs {', '.join(idle)}. Scenes wait until one does.")
 
 
 @cache
