@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from sqlalchemy import create_engine
+from sqlalchemy import NullPool, create_engine
 
 from findling.client import open_library
 from findling.library.store import Store
@@ -15,11 +15,6 @@ from tests.servers import PostgreSQL
 @pytest.fixture(scope="session")
 def postgresql():
     with PostgreSQL() as server:
-        engine = create_engine(server.url, isolation_level="AUTOCOMMIT")
-        with engine.connect() as connection:  # Else it takes long to write every test's database at the end.
-            connection.exec_driver_sql("ALTER SYSTEM SET fsync = off")
-            connection.exec_driver_sql("SELECT pg_reload_conf()")
-        engine.dispose()
         yield server
 
 
@@ -27,7 +22,10 @@ def postgresql():
 def home(request, monkeypatch):
     """The folder of the store that the environment names, with its records in each kind of database."""
     if request.param == "postgresql":
-        monkeypatch.setenv("FINDLING_DATABASE", request.getfixturevalue("postgresql").new_database())
+        url = request.getfixturevalue("postgresql").url
+        with create_engine(url, poolclass=NullPool).begin() as connection:  # Far quicker than a new database.
+            connection.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        monkeypatch.setenv("FINDLING_DATABASE", url)
     return Path(os.environ["FINDLING_STORE"])
 
 
