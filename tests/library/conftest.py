@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from sqlalchemy import NullPool, create_engine
 
 from findling.client import open_library
 from findling.library.store import Store
@@ -21,7 +22,10 @@ def postgresql():
 def home(request, monkeypatch):
     """The folder of the store that the environment names, with its records in each kind of database."""
     if request.param == "postgresql":
-        monkeypatch.setenv("FINDLING_DATABASE", request.getfixturevalue("postgresql").new_database())
+        url = request.getfixturevalue("postgresql").url
+        with create_engine(url, poolclass=NullPool).begin() as connection:  # Far quicker than a new database.
+            connection.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        monkeypatch.setenv("FINDLING_DATABASE", url)
     return Path(os.environ["FINDLING_STORE"])
 
 

@@ -15,9 +15,9 @@ from sqlalchemy import Row, delete, insert, select
 from findling.library.backend.conductor import Aims, Conductor, Turn, background_blob
 from findling.library.backend.foreman import FEED_PERIOD, Chore, Foreman
 from findling.library.backend.jobs import Jobs, amend, end, job_row, open_job
+from findling.library.backend.schema import jobs, tasks
 from findling.library.curator import Curator, searchable
 from findling.library.reports import ACTIVE, JobInfo
-from findling.library.schema import jobs, tasks
 from findling.library.store import LEASE
 from findling.library.versions import file_hash
 from findling.pipeline.errors import ConflictError, UnavailableError
