@@ -42,11 +42,7 @@ class Backend:
 
     def library(self, *, only_listing: bool = False) -> AbstractContextManager["client.Library"]:
         if self.server is not None:
-            remote = Gateway(self.server, self.ca).library()
-            if self.preset and not _runs(remote, self.preset):
-                remote.close()
-                raise InputError(f"the server does not run {self.preset}: give --preset to `findling serve`")
-            return remote
+            return Gateway(self.server, self.ca).library(self.preset)
         if not only_listing:
             announce_compiling()
         return client.open_library(route=route_of(self.pipeline, self.preset))
@@ -79,10 +75,12 @@ class Gateway:
     ca: Authority = None
 
     @contextmanager
-    def library(self) -> Iterator["RemoteLibrary"]:
+    def library(self, preset: str | None = None) -> Iterator["RemoteLibrary"]:
         # Ctrl-C must unwind here, or the gateway would work on at a job that nobody waits for.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with client.open_library(server=self.server, ca=self.ca) as library:
+            if preset and not _runs(library, preset):
+                raise InputError(f"the server does not run {preset}: give --preset to `findling serve`")
             timer = threading.Timer(LONG_WAIT, _explain_wait, [library])
             timer.daemon = True
             timer.start()
@@ -111,7 +109,7 @@ def _explain_wait(library: "RemoteLibrary") -> None:
         say(f"Still waiting for {error}")
     else:
         if idle := [stage.stage for stage in stages if not stage.workers]:
-            say(f"No worker runs {', '.join(idle)}. Scenes wait until one does.")
+            say(f"No worker runs {', '.join(idle)}. Such work waits until one does.")
 
 
 @cache
