@@ -110,7 +110,7 @@ def test_easy_pastes_leave_a_score_alone_and_sure_mistakes_lower_it():
     easy = Notes(pastes=[pasted("a", 9)] * 24)
     assert fit_score("a", easy, 100)[1:3] == pytest.approx((0, 1), abs=0.001)
     fit = fit_score("a", replace(easy, strays=[Stray("a", 2, "")] * 10), 100)
-    assert (fit.offset, fit.slope) == pytest.approx((-0.68, 0.96), abs=0.03)
+    assert (fit.offset, fit.slope) == pytest.approx((-0.33, 0.985), abs=0.02)
 
 
 def test_the_threshold_follows_the_rate_and_falls_only_on_the_users_own_backgrounds():
@@ -124,7 +124,7 @@ def test_an_object_that_a_background_passes_for_is_shut_out_there_and_reported()
     state, _ = outcome(brief("a", "b"), strays=[Stray("b", 5, ""), Stray("b", 3, "a")])
     (odds_a, odds_b), (least_a, least_b) = scored(state, brief("a", "b"), "a", "b")
     assert (odds_a, least_a) == pytest.approx((1, 0.5), abs=0.01)
-    assert odds_b < 0.2 < 0.95 < least_b
+    assert odds_b < 0.7 < 0.95 < least_b
     (advice,) = CALIBRATOR.findings(brief("a", "b"), state).advice
     assert advice.problem == "b is too unspecific: it was seen 5 times where nothing is."
 

@@ -34,11 +34,12 @@ class Outcomes:
 
     def tuning(self, version: Version) -> Tuning:
         """Empty, unless these very stages calibrated it."""
-        if (outcome := self._read(version, _STAMP, self.stamp)) is not None:
-            return self.calibration.calibrator.tuning(outcome, version.listings)
-        if self._route in version.outcomes:
-            log.warning("the catalog's calibration is from other stages, and is not used: calibrate it again")
-        return {}
+        if self._route not in version.outcomes:
+            return {}
+        if (outcome := self._read(version, _STAMP, self.stamp)) is None:
+            log.warning("the catalog's calibration is stale or lost, and is not used: calibrate it again")
+            return {}
+        return self.calibration.calibrator.tuning(outcome, version.listings)
 
     def earlier(self, version: Version) -> Record | None:
         """Its outcome, if a new calibration may build on it."""

@@ -1,6 +1,6 @@
 """From the trials to each object's score and threshold.
 
-The shipped score was fitted on photographs, and pastes are far easier than those. So it counts as a
+The shipped score was fitted on photographs, which pastes resemble only in part. So it counts as a
 strong prior: the trials move it a little, unless they show wrong detections that it is sure of.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from findling.calibration.pastes.notes import MISSED, Fit, Notes, Stray
 from findling.shared.calibration import FALSE_HITS, Brief
 
-OFFSET_SPREAD, SLOPE_SPREAD = 0.3, 0.05  # The prior's standard deviations, about 0 and 1.
+OFFSET_SPREAD, SLOPE_SPREAD = 0.2, 0.03  # The prior's standard deviations, about 0 and 1.
 NEWTON_STEPS = 12
 
 TAIL = -1.5  # False hits are counted from these log-odds up, since too few reach a threshold.
@@ -39,12 +39,11 @@ def fit_score(object: str, notes: Notes, scenes: int) -> Fit:
 def thresholds(notes: Notes, brief: Brief) -> dict[str, float]:
     """Each object's, in its own log-odds.
 
-    All start from one level, which gives the rate of false hits that the user accepts. An object that
-    pastes have flattered gains nothing by it, and one that was seen to make too many goes higher.
+    It gives the object an equal share of the false hits that the user accepts, by an estimate of its
+    rate. Then it is raised for as long as more than those were in fact seen.
     """
-    fits = {fit.object: fit for fit in notes.fits}
-    level = math.log(_rate_at_even_odds(notes, brief) / brief.false_hits)
-    least, spent = {object: max(level, rescored(fit, level)) for object, fit in fits.items()}, 0.0
+    fits, spent = {fit.object: fit for fit in notes.fits}, 0.0
+    least = {object: rescored(fit, _level(fit, notes, brief)) for object, fit in fits.items()}
     for hit in sorted(false_hits(notes), key=lambda hit: -hit.odds):
         if hit.odds >= least[hit.object]:
             if spent + 1 / fits[hit.object].scenes <= brief.false_hits:
@@ -68,11 +67,11 @@ def probability(odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
-def _rate_at_even_odds(notes: Notes, brief: Brief) -> float:
-    """False hits for each scene from shipped log-odds of 0 up. They thin by about e with each step."""
-    searched = {fit.object: fit.scenes for fit in notes.fits}
-    seen = sum(1 / searched[hit.object] for hit in notes.strays if not hit.on and hit.odds >= TAIL)
-    scenes = sum(searched.values()) / len(searched)
-    rate = (math.exp(TAIL) * seen * scenes + FALSE_HITS * PRIOR_SCENES) / (scenes + PRIOR_SCENES)
+def _level(fit: Fit, notes: Notes, brief: Brief) -> float:
+    """The shipped log-odds that give an object its share. False hits thin by about e with each step."""
+    seen = sum(hit.object == fit.object and not hit.on and hit.odds >= TAIL for hit in notes.strays)
+    # At log-odds of 0, and if all objects made as many.
+    measured = seen * math.exp(TAIL) * len(notes.fits)
+    rate = (measured + FALSE_HITS * PRIOR_SCENES) / (fit.scenes + PRIOR_SCENES)
     # That generated backgrounds are harmless says nothing of the user's scenes.
-    return rate if brief.backgrounds else max(rate, FALSE_HITS)
+    return math.log((rate if brief.backgrounds else max(rate, FALSE_HITS)) / brief.false_hits)

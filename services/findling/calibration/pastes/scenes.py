@@ -59,21 +59,25 @@ def _random_pose(view: View, trouble: str, rng: Generator) -> Floats:
 
 def _relit(view: View, rng: Generator) -> View:
     """Dimmer or brighter, tinted, and lit from one side."""
-    rows, columns = np.indices(view.mask.shape)
-    slant: Floats = (columns * rng.uniform(-0.5, 0.5) + rows * rng.uniform(-0.5, 0.5)) / max(view.size)
+    slant = _ramp(view.mask, rng) * rng.uniform(0, 0.6) / max(view.size)
     gain = np.exp(rng.uniform(-0.7, 0.3) + rng.normal(0, 0.08, 3) + (slant - slant.mean())[..., None])
     return replace(view, pixels=np.clip(view.pixels * gain, 0, 255).astype(np.uint8))
 
 
 def _one_side(covered: Bools, rng: Generator) -> Bools:
     """The covered pixels beyond some line, with a margin that takes the object's rim too."""
-    rows, columns = np.indices(covered.shape)
-    turn = rng.uniform(0, 2 * math.pi)
-    along = columns * math.cos(turn) + rows * math.sin(turn)
+    along = _ramp(covered, rng)
     line = np.quantile(along[covered], rng.uniform(*HIDDEN)) if covered.any() else -np.inf
     near: Bools = cv2.dilate(covered.view(np.uint8), np.ones((15, 15), np.uint8)) > 0
     hidden: Bools = near & (along < line)
     return hidden
+
+
+def _ramp(mask: Bools, rng: Generator) -> Floats:
+    """How far each of its pixels lies in a random direction."""
+    (rows, columns), turn = mask.shape, rng.uniform(0, 2 * math.pi)
+    ramp: Floats = np.add.outer(np.arange(rows) * math.sin(turn), np.arange(columns) * math.cos(turn))
+    return ramp
 
 
 def _photographed(canvas: Bytes, rng: Generator) -> Bytes:
