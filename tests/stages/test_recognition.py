@@ -105,6 +105,13 @@ def test_dim_warm_light_changes_nothing(finder):
     assert finder.find((scene * [0.7, 0.62, 0.55]).astype(np.uint8)).counts() == {"packet": 1, "part": 1}
 
 
+def test_a_card_of_one_colour_is_found_by_its_outline():
+    card = np.pad(np.full((60, 100, 4), (30, 90, 220, 255), np.uint8), ((5, 5), (5, 5), (0, 0)))
+    (found,) = Finder(card).find(paste(background(), card, (300, 250), 1.2, 20))
+    assert overlap(found.box, pasted_box(card, (300, 250), 1.2, 20)) > 0.9
+    assert found.angle == pytest.approx(20, abs=2)  # Not -160, which looks the same.
+
+
 def test_the_view_that_fits_is_named():
     views = [Example(textured_object(seed), "box", f"side {seed}") for seed in range(12)]
     (found,) = Finder(views).find(paste(background(), textured_object(7), (300, 250), 0.9, -100))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findling.grouping.statistics import region_statistics
+from findling.grouping.statistics import WALL, region_statistics
 from findling.shared.arrays import Floats, Ints
 from findling.shared.products import Regions
 
@@ -14,8 +14,6 @@ HALF_CONTRAST = 30.0  # The step in colour at which a border has half its full s
 class Graph(NamedTuple):
     histograms: Floats
     moments: Floats
-    walls: Floats
-    """Each region's borders' lengths times their strengths, from 0 to 1. The scene's own edge has none."""
     starts: Ints
     """Region r's borders are those from starts[r] up to starts[r + 1]."""
     neighbours: Ints
@@ -37,6 +35,6 @@ def build_graph(regions: Regions) -> Graph:
     order = np.flatnonzero(sources != targets)
     order = order[np.argsort(sources[order], kind="stable")]
     sources, lengths, strengths = sources[order], np.tile(lengths, 2)[order], np.tile(strengths, 2)[order]
-    walls = np.bincount(sources, strengths, count).astype(np.float64)
+    moments[:, WALL] = np.bincount(sources, strengths, count)
     starts = np.searchsorted(sources, np.arange(count + 1))
-    return Graph(histograms, moments, walls, starts, targets[order], lengths, strengths)
+    return Graph(histograms, moments, starts, targets[order], lengths, strengths)

@@ -70,11 +70,8 @@ class RegionGrouper:
         likeness = roots @ looks.targets.roots.T
         nearest = nearest_objects(likeness, looks.owners, self.objects_per_seed, self.min_likeness)
         rows, towards = np.nonzero(nearest >= 0)[0], nearest[nearest >= 0]
-        return (
-            nodes[rows],
-            towards,
-            seed_merits(tree, looks.targets, nodes[rows], towards, likeness[rows, towards]),
-        )
+        merits = seed_merits(tree, looks.targets, nodes[rows], towards, likeness[rows, towards])
+        return nodes[rows], towards, merits
 
     def _best(self, owners: Ints, moments: Floats, merits: Floats, count: int) -> Ints:
         """The rows of the best groups, one for each object and place."""

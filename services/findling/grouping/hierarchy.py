@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from findling.grouping.graph import Graph
-from findling.grouping.statistics import AREA, PERIMETER
+from findling.grouping.statistics import AREA, PERIMETER, WALL
 from findling.shared.arrays import Floats, Ints
 from findling.shared.jit import kernel
 
@@ -16,13 +16,11 @@ class Hierarchy(NamedTuple):
     children: Ints
     histograms: Floats
     moments: Floats
-    walls: Floats
-    """The length of each node's outline, weighted by its strength."""
 
 
 def merge_alike(graph: Graph) -> Hierarchy:
     count = len(graph.moments)
-    doubled = (np.concatenate([sums, sums]) for sums in (graph.histograms, graph.moments, graph.walls))
+    doubled = (np.concatenate([sums, sums]) for sums in (graph.histograms, graph.moments))
     tree = Hierarchy(np.full((2 * count, 2), -1), *doubled)
     sources = np.repeat(np.arange(count), np.diff(graph.starts))
     once = sources < graph.neighbours
@@ -60,7 +58,7 @@ def _join(tree: Hierarchy, a: int, b: int, node: int, length: float, wall: float
     for i in range(tree.moments.shape[1]):
         tree.moments[node, i] = tree.moments[a, i] + tree.moments[b, i]
     tree.moments[node, PERIMETER] -= 2 * length
-    tree.walls[node] = tree.walls[a] + tree.walls[b] - 2 * wall
+    tree.moments[node, WALL] -= 2 * wall
 
 
 @kernel

@@ -21,12 +21,14 @@ TINTS = np.concatenate(
 BINS = len(BRIGHTNESSES) * len(TINTS)
 SHARED_AMONG = 6
 
-# The columns of a region's moments.
-AREA, SUM_X, SUM_Y, SUM_XX, SUM_XY, SUM_YY, PERIMETER = range(7)
+# The columns of a region's moments. Its wall is its borders' lengths times their strengths, which run
+# from 0 to 1; the graph fills that in, and the scene's own edge has none.
+MOMENTS = 8
+AREA, SUM_X, SUM_Y, SUM_XX, SUM_XY, SUM_YY, PERIMETER, WALL = range(MOMENTS)
 
 
 def region_statistics(pixels: Bytes, labels: Ints, count: int) -> tuple[Floats, Floats]:
-    """(count, BINS) colour histograms and (count, 7) moments. A negative label is no region."""
+    """(count, BINS) colour histograms and (count, MOMENTS) moments. A negative label is no region."""
     return _accumulate(np.array(pixels, order="C"), np.array(labels, np.int32, order="C"), count, *_palette())
 
 
@@ -69,7 +71,7 @@ def _palette() -> tuple[Ints, Floats]:
 
 @kernel
 def _accumulate(pixels: Bytes, labels: Ints, count: int, bins: Ints, shares: Floats) -> tuple[Floats, Floats]:
-    histograms, moments = np.zeros((count, BINS), np.float32), np.zeros((count, 7))
+    histograms, moments = np.zeros((count, BINS), np.float32), np.zeros((count, MOMENTS))
     height, width = labels.shape
     for y in range(height):
         for x in range(width):

@@ -89,11 +89,8 @@ def _edge_matches(labels: Labels, i: int, j: int) -> bool:
 @kernel
 def _poses(labels: Labels, graphs: Ints, order: Ints) -> tuple[Ints, Floats, Floats]:
     """Fit each graph from its best-connected label. Copies that touch can share one: fit what is left too."""
-    views, supports, poses = (
-        np.empty(len(order), np.int64),
-        np.empty(len(order)),
-        np.empty((len(order), 2, 3)),
-    )
+    views, supports = np.empty(len(order), np.int64), np.empty(len(order))
+    poses = np.empty((len(order), 2, 3))
     inliers, counted = np.empty_like(order), np.full(labels.point.max() + 1 if len(order) else 0, -1)
     found = start = 0
     while start < len(order):
@@ -145,11 +142,8 @@ def _least_squares(labels: Labels, members: Ints) -> tuple[complex, complex, com
     for i in members:
         weight = labels.weight[i]
         total += weight
-        model, scene, pose = (
-            model + weight * labels.model[i],
-            scene + weight * labels.scene[i],
-            pose + weight * labels.pose[i],
-        )
+        model, scene = model + weight * labels.model[i], scene + weight * labels.scene[i]
+        pose = pose + weight * labels.pose[i]
     model, scene = model / total, scene / total
     spread, skew, along, against = 0.0, 0j, 0.01 * pose, 0j
     for i in members:
@@ -158,10 +152,8 @@ def _least_squares(labels: Labels, members: Ints) -> tuple[complex, complex, com
         along, against = along + weight * q * p.conjugate(), against + weight * q * p
     a, b = spread + 0.01 * total, spread + STIFFNESS
     determinant = a * b - _square(skew)
-    turn, shear = (
-        (along * b - against * skew.conjugate()) / determinant,
-        (against * a - along * skew) / determinant,
-    )
+    turn = (along * b - against * skew.conjugate()) / determinant
+    shear = (against * a - along * skew) / determinant
     return scene - turn * model - shear * model.conjugate(), turn, shear
 
 

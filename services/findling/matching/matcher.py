@@ -65,6 +65,8 @@ class GraphMatcher:
         )
 
     def match(self, features: Features, model: Model, context: Context) -> Hypotheses:
+        if not len(model.arrays["owners"]):  # The views are too plain to have points.
+            return ()
         parts = context.spread(
             lambda rows: self._label(features, rows, model), batches(len(features), _BATCH)
         )

@@ -17,6 +17,7 @@ from findling.verification.templates import OUTLINE_POINTS, PLANES, Grids
 
 INDEPENDENT_CELLS = 50.0  # Errors of neighbouring cells go together: a grid tells as much as this many.
 CHROMA_WEIGHT = 2.0
+PIXEL_SIZE = 0.72  # In cells, of the pyramid's level that is as blurred as the template.
 NOISE = 3.0  # Grey levels.
 RAY = 11  # Samples across the outline, a cell apart.
 # One over the variance that is expected of a step, and of the pose's shear and perspective.
@@ -92,10 +93,8 @@ def _align(
     holds = np.zeros((7, count + OUTLINE_POINTS), f32)
     for row in range(rows):
         for column in range(columns):
-            holds[0, row * columns + column], holds[1, row * columns + column] = (
-                left + column * spacing,
-                top + row * spacing,
-            )
+            holds[0, row * columns + column] = left + column * spacing
+            holds[1, row * columns + column] = top + row * spacing
     holds[:2, count:] = outline[:2]
     rays, seen = _rays(outline, spacing), np.empty((4, (RAY + 2) * OUTLINE_POINTS), f32)
     outlined, settled = outline[7].any(), False
@@ -117,51 +116,50 @@ def _align(
 
 @kernel
 def _sample(scene: Pyramid, pose: Floats, spacing: float, xs: Floats, ys: Floats, out: Floats) -> None:
-    """Y, Cr, Cb and "in the scene" at the posed points, from the level whose pixels suit `spacing`."""
+    """Y, Cr, Cb and "in the scene" at the posed points, from the level whose pixels suit `spacing`.
+
+    It takes three passes, since the middle one, which gathers, would keep the others from vectorising.
+    """
     apart = spacing * math.sqrt(abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0])) + 1e-9
-    level = min(max(round(2 * math.log2(0.72 * apart)), 0), len(scene.layout) - 1)
-    (first, columns, rows), zoom = scene.layout[level], scene.zooms[level]
-    pixels, stride, one = scene.pixels[first : first + columns * rows], np.uint32(columns), np.uint32(1)
+    level = min(max(round(2 * math.log2(PIXEL_SIZE * apart)), 0), len(scene.layout) - 1)
+    first, columns, rows = scene.layout[level]
+    places, us, vs = _locate(pose, scene.zooms[level], columns, rows, xs, ys, out[3])
+    pixels, corners = scene.pixels[first:], np.empty((4, len(xs)), np.uint32)
+    nw, ne, sw, se = corners[0], corners[1], corners[2], corners[3]
+    south, east = np.uint32(columns), np.uint32(1)
+    for j in range(len(places)):
+        at = places[j]
+        nw[j], ne[j] = pixels[at], pixels[at + east]
+        sw[j], se[j] = pixels[at + south], pixels[at + south + east]
+    for channel in range(3):
+        values, shift, zero = out[channel], np.uint32(8 * channel), f32(128 * (channel > 0))
+        for j in range(len(places)):
+            p, q = f32(np.uint8(nw[j] >> shift)), f32(np.uint8(ne[j] >> shift))
+            r, s = f32(np.uint8(sw[j] >> shift)), f32(np.uint8(se[j] >> shift))
+            upper, lower = p + us[j] * (q - p), r + us[j] * (s - r)
+            values[j] = upper + vs[j] * (lower - upper) - zero
+
+
+@kernel
+def _locate(
+    pose: Floats, zoom: Floats, columns: int, rows: int, xs: Floats, ys: Floats, inside: Floats
+) -> tuple[Ints, Floats, Floats]:
+    """Each posed point's pixel in a level, and how far on it lies towards the next across and down."""
     across, down = zoom[0] * pose[0] + zoom[1] * pose[2], zoom[2] * pose[1] + zoom[3] * pose[2]
-    a, b, c, d, e, f = (
-        f32(across[0]),
-        f32(across[1]),
-        f32(across[2]),
-        f32(down[0]),
-        f32(down[1]),
-        f32(down[2]),
-    )
+    a, b, c = f32(across[0]), f32(across[1]), f32(across[2])
+    d, e, f = f32(down[0]), f32(down[1]), f32(down[2])
     g, h, right, bottom = f32(pose[2, 0]), f32(pose[2, 1]), f32(columns - 1), f32(rows - 1)
-    last_column, last_row = np.int32(columns - 2), np.int32(rows - 2)
-    # Three passes, since only the middle one, which gathers, fails to vectorise.
-    places, corners = np.empty(len(xs), np.uint32), np.empty((4, len(xs)), np.uint32)
-    us, vs, inside = np.empty(len(xs), f32), np.empty(len(xs), f32), out[3]
+    zero, last_column, last_row = np.int32(0), np.int32(columns - 2), np.int32(rows - 2)
+    places, us, vs = np.empty(len(xs), np.uint32), np.empty(len(xs), f32), np.empty(len(xs), f32)
     for j in range(len(xs)):
         depth = f32(1) / max(g * xs[j] + h * ys[j] + f32(1), f32(0.05))
         x, y = (a * xs[j] + b * ys[j] + c) * depth, (d * xs[j] + e * ys[j] + f) * depth
         u, v = min(max(x, f32(0)), right), min(max(y, f32(0)), bottom)
         inside[j] = f32(abs(u - x) + abs(v - y) < f32(0.5))
-        column, row = (
-            min(max(np.int32(u), np.int32(0)), last_column),
-            min(max(np.int32(v), np.int32(0)), last_row),
-        )
-        places[j], us[j], vs[j] = np.uint32(row) * stride + np.uint32(column), u - f32(column), v - f32(row)
-    nw, ne, sw, se = corners[0], corners[1], corners[2], corners[3]
-    for j in range(len(xs)):
-        at = places[j]
-        nw[j], ne[j], sw[j], se[j] = (
-            pixels[at],
-            pixels[at + one],
-            pixels[at + stride],
-            pixels[at + stride + one],
-        )
-    for channel in range(3):
-        values, shift, middle = out[channel], np.uint32(8 * channel), f32(128 * (channel > 0))
-        for j in range(len(xs)):
-            p, q = f32(np.uint8(nw[j] >> shift)), f32(np.uint8(ne[j] >> shift))
-            r, s = f32(np.uint8(sw[j] >> shift)), f32(np.uint8(se[j] >> shift))
-            upper, lower = p + us[j] * (q - p), r + us[j] * (s - r)
-            values[j] = upper + vs[j] * (lower - upper) - middle
+        column, row = min(max(np.int32(u), zero), last_column), min(max(np.int32(v), zero), last_row)
+        places[j] = np.uint32(row) * np.uint32(columns) + np.uint32(column)
+        us[j], vs[j] = u - f32(column), v - f32(row)
+    return places, us, vs
 
 
 @kernel
@@ -222,13 +220,8 @@ def _hold_cells(
     """Each cell's part in the normal equations, from the mean of both gradients (ESM)."""
     inner = slice(columns, patch.shape[1] - columns)
     weights, say = patch[3, inner], patch[4, inner]
-    xx, xy, yy, pull_x, pull_y = (
-        holds[2, inner],
-        holds[3, inner],
-        holds[4, inner],
-        holds[5, inner],
-        holds[6, inner],
-    )
+    xx, xy, yy = holds[2, inner], holds[3, inner], holds[4, inner]
+    pull_x, pull_y = holds[5, inner], holds[6, inner]
     holds[2:] = 0
     worth, slope = INDEPENDENT_CELLS / (variance * (template[3].sum() + 1e-6)), f32(0.25 / spacing)
     both, errors = np.empty(patch.shape[1], f32), np.empty(patch.shape[1], f32)
@@ -236,12 +229,8 @@ def _hold_cells(
         model, seen, gain, offset = template[channel], patch[channel], light[channel, 0], light[channel, 1]
         for j in range(len(both)):
             both[j], errors[j] = (seen[j] + gain * model[j]) * slope, gain * model[j] + offset - seen[j]
-        west, east, south, error = (
-            both[columns - 1 :],
-            both[columns + 1 :],
-            both[2 * columns :],
-            errors[inner],
-        )
+        west, east = both[columns - 1 :], both[columns + 1 :]
+        south, error = both[2 * columns :], errors[inner]
         importance = f32(worth * (CHROMA_WEIGHT if channel else 1))
         for j in range(len(weights)):
             dx, dy, w = east[j] - west[j], south[j] - both[j], weights[j] * say[j] * importance
@@ -294,10 +283,8 @@ def _find_edges(seen: Floats, outline: Floats, light: Floats, found: Floats) -> 
         found[OFFSET, k] = best - middle + min(max(nudge, f32(-0.5)), f32(0.5))
         found[EDGE, k] = peak / (peak + f32(15))
         found[PARALLEL, k] = steps[middle, k] ** 2 / (steps[middle, k] ** 2 + 3 * steps[RAY, k] ** 2 + 30)
-        found[INSIDE, k], found[OUTSIDE, k] = (
-            max(alike[best - 1, k], alike[best - 2, k]),
-            alike[middle + 3, k],
-        )
+        found[INSIDE, k] = max(alike[best - 1, k], alike[best - 2, k])
+        found[OUTSIDE, k] = alike[middle + 3, k]
         found[USED, k] = outline[7, k] * seen[3, (middle + 1) * n + k]
 
 

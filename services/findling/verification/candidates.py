@@ -59,12 +59,11 @@ def starting_poses(hypotheses: Hypotheses, templates: Templates) -> tuple[Ints, 
     """The views and poses at which to begin, less those that no picture could show."""
     posed = [hypothesis for hypothesis in hypotheses if hypothesis.view is not None]
     views = np.array([templates.row_of(str(hypothesis.view)) for hypothesis in posed], np.int64)
-    poses = (
-        np.array([hypothesis.transform for hypothesis in posed]).reshape(-1, 3, 3) @ templates.frames[views]
-    )
+    transforms = np.array([hypothesis.transform for hypothesis in posed]).reshape(-1, 3, 3)
     guessed = [_fill_box(hypothesis, templates) for hypothesis in hypotheses if hypothesis.view is None]
-    views, poses = map(np.concatenate, zip((views, poses), *guessed, strict=True))
     with np.errstate(all="ignore"):
+        given = views, transforms @ templates.frames[views]
+        views, poses = map(np.concatenate, zip(given, *guessed, strict=True))
         poses = poses / poses[:, 2:, 2:]
         kept = plausible(poses)
     return views[kept], poses[kept]
@@ -94,6 +93,11 @@ def plausible(poses: Floats) -> Bools:
 def radii(poses: Floats) -> Floats:
     """The radius of the disc with each posed figure's area."""
     return np.abs(_linear_parts(poses)[0])
+
+
+def turns(poses: Floats) -> Floats:
+    """In radians."""
+    return np.angle(_linear_parts(poses)[0])
 
 
 def boxes(hulls: Floats, poses: Floats) -> Floats:

@@ -101,7 +101,7 @@ def _duel(grids: Grids, field: _Standing, i: int, j: int, kept: Bools, evidence:
 
 @kernel
 def _claims(grids: Grids, field: _Standing, i: int, kept: Bools) -> tuple[float, float]:
-    """How much of candidate i's agreement better ones claim, and how much of its disagreement any explains."""
+    """How much of candidate i's agreement better ones claim, and of its disagreement any explains."""
     weights, agreement = _cells(grids, field, i)
     claimed, explained = np.zeros_like(weights), np.zeros_like(weights)
     for j in range(len(kept)):
@@ -109,10 +109,8 @@ def _claims(grids: Grids, field: _Standing, i: int, kept: Bools) -> tuple[float,
             cover, agreed = _seen_by(grids, field, i, j)
             for cell in range(len(weights)):
                 claim = cover[cell] * agreed[cell] * field.chances[j]
-                claimed[cell], explained[cell] = (
-                    max(claimed[cell], claim * (j < i)),
-                    max(explained[cell], claim),
-                )
+                claimed[cell] = max(claimed[cell], claim * (j < i))
+                explained[cell] = max(explained[cell], claim)
     agreeing = weights * agreement
     return (agreeing * claimed).sum() / (agreeing.sum() + 1), ((weights - agreeing) * explained).sum() / (
         weights.sum() + 1
@@ -154,10 +152,8 @@ def _seen_by(grids: Grids, field: _Standing, i: int, j: int) -> tuple[Floats, Fl
         row, column = divmod(sample * SAMPLES, columns)
         x, y = left + column * spacing, top + row * spacing
         depth = max(g * x + h * y + w, 1e-6)
-        u, v = (
-            ((a * x + b * y + c) / depth - x0) / step + 0.5,
-            ((d * x + e * y + f) / depth - y0) / step + 0.5,
-        )
+        u = ((a * x + b * y + c) / depth - x0) / step + 0.5
+        v = ((d * x + e * y + f) / depth - y0) / step + 0.5
         if 0 <= u < width and 0 <= v < height:
             cell = int(v) * width + int(u)
             cover[sample] = grids.cells[3, first + cell] > 10 or grids.cells[4, first + cell] > 127

@@ -1,6 +1,7 @@
 """How well an aligned template agrees with the scene, as numbers for the judge."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -75,102 +76,80 @@ def measure(grids: Grids, views: Ints, aligned: Aligned) -> tuple[Floats, Floats
     return evidence, agreement
 
 
+class _Moments(NamedTuple):
+    """Of one channel, in the view and as seen in the scene."""
+
+    mean: float
+    seen_mean: float
+    variance: float
+    seen_variance: float
+    covariance: float
+
+
 @kernel
 def _colour(template: Floats, patch: Floats, light: Floats, fits: Floats, out: Floats) -> None:
     weights, trusted = patch[3], patch[3] * patch[4]
-    y, cr, cb = (
-        _moments(template[0], patch[0], weights),
-        _moments(template[1], patch[1], weights),
-        _moments(template[2], patch[2], weights),
-    )
-    best, best_cr, best_cb = (
-        _moments(template[0], patch[0], trusted),
-        _moments(template[1], patch[1], trusted),
-        _moments(template[2], patch[2], trusted),
-    )
-    gain = (best[1] + 8) / (best[0] + 8)
-    tint, seen_tint = (
-        complex(best_cr[0], best_cb[0]) / (best[0] + 20),
-        complex(best_cr[1], best_cb[1]) / (best[1] + 20),
-    )
-    own, other = cr[2] + cb[2], cr[3] + cb[3]
-    shares = _colour_shares(template, patch, light, f32(gain), f32(best[1] + 40), fits)
-    for k, value in enumerate(
-        (
-            y[4] / math.sqrt((y[2] + 4) * (y[3] + 4)),
-            best[4] / math.sqrt((best[2] + 4) * (best[3] + 4)),
-            (cr[4] + cb[4]) / math.sqrt((own + 4) * (other + 4)),
-            0.5 * math.log(y[2] + 4),
-            0.5 * math.log(own + 2),
-            0.5 * math.log((y[3] + 9) / (gain**2 * y[2] + 9)),
-            0.5 * math.log((other + 4) / (gain**2 * own + 4)),
-            math.log(gain),
-            math.log(light[0, 0] / gain),
-            math.sqrt(abs(tint)),
-            math.log((abs(seen_tint) + 0.04) / (abs(tint) + 0.04)),
-            math.sqrt(max(abs(tint - seen_tint) ** 2 - (abs(tint) - abs(seen_tint)) ** 2, 0))
-            / (abs(tint) + 0.1),
-            shares[0],
-            shares[1],
-            shares[2],
-            shares[3],
-            float(weights.sum() / (template[3].sum() + 1e-6)),
-        )
-    ):
-        out[k] = value
+    y, cr, cb = [_moments(template[channel], patch[channel], weights) for channel in range(3)]
+    best, best_cr, best_cb = [_moments(template[channel], patch[channel], trusted) for channel in range(3)]
+    gain = (best.seen_mean + 8) / (best.mean + 8)
+    own, seen = cr.variance + cb.variance, cr.seen_variance + cb.seen_variance
+    out[0] = _correlation(y.covariance, y.variance, y.seen_variance)
+    out[1] = _correlation(best.covariance, best.variance, best.seen_variance)
+    out[2] = _correlation(cr.covariance + cb.covariance, own, seen)
+    out[3], out[4] = 0.5 * math.log(y.variance + 4), 0.5 * math.log(own + 2)
+    out[5] = 0.5 * math.log((y.seen_variance + 9) / (gain**2 * y.variance + 9))
+    out[6] = 0.5 * math.log((seen + 4) / (gain**2 * own + 4))
+    out[7], out[8] = math.log(gain), math.log(light[0, 0] / gain)
+    out[9], out[10], out[11] = _tints(best, best_cr, best_cb)
+    out[12], out[13], out[14], out[15] = _colour_shares(template, patch, light, gain, best.seen_mean, fits)
+    out[16] = weights.sum() / (template[3].sum() + 1e-6)
 
 
 @kernel
-def _moments(model: Floats, seen: Floats, weights: Floats) -> tuple[float, float, float, float, float]:
-    """The two means, the two variances and the covariance."""
-    total, t, s, tt, ss, ts = f32(1e-6), f32(0), f32(0), f32(0), f32(0), f32(0)
+def _moments(model: Floats, seen: Floats, weights: Floats) -> _Moments:
+    total = t = s = tt = ss = ts = f32(1e-6)
     for j in range(len(weights)):
         w, a, b = weights[j], model[j], seen[j]
-        total, t, s, tt, ss, ts = (
-            total + w,
-            t + w * a,
-            s + w * b,
-            tt + w * a * a,
-            ss + w * b * b,
-            ts + w * a * b,
-        )
+        total, t, s = total + w, t + w * a, s + w * b
+        tt, ss, ts = tt + w * a * a, ss + w * b * b, ts + w * a * b
     a, b = np.float64(t / total), np.float64(s / total)
-    return a, b, max(tt / total - a * a, 0.0), max(ss / total - b * b, 0.0), ts / total - a * b
+    return _Moments(a, b, max(tt / total - a * a, 0.0), max(ss / total - b * b, 0.0), ts / total - a * b)
+
+
+@kernel
+def _correlation(covariance: float, variance: float, other: float) -> float:
+    """Near 0 where either side is flat."""
+    return covariance / math.sqrt((variance + 4) * (other + 4))
+
+
+@kernel
+def _tints(y: _Moments, cr: _Moments, cb: _Moments) -> tuple[float, float, float]:
+    """The view's saturation, the scene's against it, and the error in hue."""
+    own = complex(cr.mean, cb.mean) / (y.mean + 20)
+    seen = complex(cr.seen_mean, cb.seen_mean) / (y.seen_mean + 20)
+    aside = math.sqrt(max(abs(own - seen) ** 2 - (abs(own) - abs(seen)) ** 2, 0))
+    return math.sqrt(abs(own)), math.log((abs(seen) + 0.04) / (abs(own) + 0.04)), aside / (abs(own) + 0.1)
 
 
 @kernel
 def _colour_shares(
-    template: Floats, patch: Floats, light: Floats, gain: np.float32, level: np.float32, fits: Floats
+    template: Floats, patch: Floats, light: Floats, gain: float, brightness: float, fits: Floats
 ) -> tuple[float, float, float, float]:
     """The shares of cells whose colours are close and near, whose chroma is near, and the mean misfit."""
-    y, cr, cb, seen_y, seen_cr, seen_cb, weights = (
-        template[0],
-        template[1],
-        template[2],
-        patch[0],
-        patch[1],
-        patch[2],
-        patch[3],
-    )
+    y, cr, cb = template[0], template[1], template[2]
+    seen_y, seen_cr, seen_cb, weights, say = patch[0], patch[1], patch[2], patch[3], patch[4]
     (a, b), (c, d), (e, f) = light[0], light[1], light[2]
-    unit, one = f32(100) / (level * level), f32(1)  # Errors are in tenths of the brightness.
-    total, close, near, tinted, misfit = f32(1e-6), f32(0), f32(0), f32(0), f32(0)
+    unit, plain, one = f32(100 / (brightness + 40) ** 2), f32(gain), f32(1)  # Errors are in tenths.
+    total = close = near = tinted = misfit = f32(1e-6)
     for j in range(len(weights)):
-        error = (seen_y[j] - a * y[j] - b) ** 2 + f32(3) * (
-            (seen_cr[j] - c * cr[j] - d) ** 2 + (seen_cb[j] - e * cb[j] - f) ** 2
-        )
-        # Chroma is held to the plain gain, since a fitted offset would explain any flat colour.
-        stray = ((seen_cr[j] - gain * cr[j]) ** 2 + (seen_cb[j] - gain * cb[j]) ** 2) * unit
-        error, w = error * unit, weights[j]
+        chroma = (seen_cr[j] - c * cr[j] - d) ** 2 + (seen_cb[j] - e * cb[j] - f) ** 2
+        error, w = ((seen_y[j] - a * y[j] - b) ** 2 + f32(3) * chroma) * unit, weights[j]
+        # Chroma is also held to the plain gain, since a fitted offset would explain any flat colour.
+        stray = ((seen_cr[j] - plain * cr[j]) ** 2 + (seen_cb[j] - plain * cb[j]) ** 2) * unit
         fits[j] = one / (one + (error * f32(0.25)) ** 2)
         total, close, near = total + w, close + w / (one + (error * f32(3)) ** 2), near + w * fits[j]
-        tinted, misfit = tinted + w / (one + (stray * f32(2)) ** 2), misfit + w * patch[4, j] * error
-    return (
-        np.float64(close / total),
-        np.float64(near / total),
-        np.float64(tinted / total),
-        math.log(misfit / total + 0.01),
-    )
+        tinted, misfit = tinted + w / (one + (stray * f32(2)) ** 2), misfit + w * say[j] * error
+    return float(close / total), float(near / total), float(tinted / total), math.log(misfit / total + 0.01)
 
 
 @kernel
@@ -188,14 +167,8 @@ def _texture(
 def _cell_agreement(
     products: Floats, weights: Floats, fits: Floats
 ) -> tuple[float, float, float, float, float]:
-    own, other, both, xx, xy, faint = (
-        products[0],
-        products[1],
-        products[2],
-        products[3],
-        products[4],
-        f32(FAINT),
-    )
+    own, other, both = products[0], products[1], products[2]
+    xx, xy, faint = products[3], products[4], f32(FAINT)
     total = textured = agreed = fitting = fitting_textured = across = skew = t = s = ts = f32(1e-6)
     for j in range(len(weights)):
         w = weights[j] / np.sqrt((own[j] + faint) * (other[j] + faint))
@@ -225,15 +198,10 @@ def _local_agreement(
         texture = weights[j] * own[j] / (own[j] + faint)
         correlation = both[j] / (np.sqrt(own[j] * other[j]) + f32(0.1) * faint)
         similarity = (f32(2) * both[j] + faint) / (own[j] + other[j] + faint)
-        total, textured, seen = (
-            total + weights[j],
-            textured + texture,
-            seen + weights[j] * other[j] / (other[j] + faint),
-        )
-        good, close = (
-            good + texture * f32(correlation > f32(0.65)),
-            close + texture * f32(correlation > f32(0.88)),
-        )
+        total, textured = total + weights[j], textured + texture
+        seen = seen + weights[j] * other[j] / (other[j] + faint)
+        good = good + texture * f32(correlation > f32(0.65))
+        close = close + texture * f32(correlation > f32(0.88))
         bad, similar = bad + texture * f32(correlation < f32(0.2)), similar + weights[j] * similarity
         fits[j] = max(fits[j], correlation)
     whole = float(textured + CHANCE * total)
@@ -258,11 +226,8 @@ def _worst_third(products: Floats, weights: Floats, columns: int) -> float:
             for j in range(len(w)):
                 t, s, ts = t + w[j] * own[j], s + w[j] * other[j], ts + w[j] * both[j]
             part = third if columns > rows else 3 * row // rows
-            sums[part, 0], sums[part, 1], sums[part, 2] = (
-                sums[part, 0] + t,
-                sums[part, 1] + s,
-                sums[part, 2] + ts,
-            )
+            sums[part, 0], sums[part, 1] = sums[part, 0] + t, sums[part, 1] + s
+            sums[part, 2] = sums[part, 2] + ts
     quiet = 0.03 * sums[:, 0].sum() + 0.1 * FAINT * len(weights)  # A plain third contradicts nothing.
     return float(((sums[:, 2] + quiet) / (np.sqrt(sums[:, 0] * sums[:, 1]) + quiet)).min())
 
@@ -294,13 +259,8 @@ def _silhouette(cover: Floats, patch: Floats, columns: int) -> tuple[float, floa
 def _gradient_products(template: Floats, patch: Floats, gain: np.float32, columns: int) -> Floats:
     """Over the channels: |view|^2, |scene|^2, view . scene, and that product's xx and xy + yx parts."""
     products, inner = np.zeros((5, patch.shape[1]), f32), slice(columns, patch.shape[1] - columns)
-    own, other, both, xx, xy = (
-        products[0, inner],
-        products[1, inner],
-        products[2, inner],
-        products[3, inner],
-        products[4, inner],
-    )
+    own, other, both = products[0, inner], products[1, inner], products[2, inner]
+    xx, xy = products[3, inner], products[4, inner]
     for channel in range(3):
         t, s = template[channel], patch[channel]
         t_west, t_east, t_south = t[columns - 1 :], t[columns + 1 :], t[2 * columns :]
@@ -308,12 +268,8 @@ def _gradient_products(template: Floats, patch: Floats, gain: np.float32, column
         a = f32(1.4 if channel else 1)
         b = a / gain
         for j in range(len(own)):
-            tx, ty, sx, sy = (
-                a * (t_east[j] - t_west[j]),
-                a * (t_south[j] - t[j]),
-                b * (s_east[j] - s_west[j]),
-                b * (s_south[j] - s[j]),
-            )
+            tx, ty = a * (t_east[j] - t_west[j]), a * (t_south[j] - t[j])
+            sx, sy = b * (s_east[j] - s_west[j]), b * (s_south[j] - s[j])
             own[j] += tx * tx + ty * ty
             other[j] += sx * sx + sy * sy
             both[j] += tx * sx + ty * sy
@@ -338,18 +294,13 @@ def _window(values: Floats, weights: Floats, columns: int) -> Floats:
 def _outline(found: Floats, out: Floats) -> None:
     out[:] = 0
     for k in range(found.shape[1]):
-        edge, offset = found[EDGE, k], abs(found[OFFSET, k])
-        close = edge * found[INSIDE, k] / (1 + (offset / 0.7) ** 4)
-        values = (
-            1.0,
-            edge / (1 + (offset / 1.5) ** 2),
-            close,
-            np.float64(found[PARALLEL, k]),
-            np.float64(offset),
-            np.float64(found[INSIDE, k]),
-            np.float64(found[OUTSIDE, k]),
-        )
-        for column, value in enumerate(values):
-            out[column] += found[USED, k] * value
+        used, edge, offset = found[USED, k], found[EDGE, k], abs(found[OFFSET, k])
+        out[0] += used
+        out[1] += used * edge / (1 + (offset / 1.5) ** 2)
+        out[2] += used * edge * found[INSIDE, k] / (1 + (offset / 0.7) ** 4)
+        out[3] += used * found[PARALLEL, k]
+        out[4] += used * offset
+        out[5] += used * found[INSIDE, k]
+        out[6] += used * found[OUTSIDE, k]
     out[1:] /= out[0] + 2
     out[0] /= found.shape[1]

@@ -43,9 +43,8 @@ def _sum_of_trees(judge: Judge, evidence: Floats) -> Floats:
         for row in range(len(odds)):
             node = 0
             while node < splits:
-                node = (
-                    2 * node + 1 + (evidence[judge.columns[tree, node], row] > judge.thresholds[tree, node])
-                )
+                greater = evidence[judge.columns[tree, node], row] > judge.thresholds[tree, node]
+                node = 2 * node + 1 + greater
             odds[row] += judge.leaves[tree, node - splits]
     return odds
 

@@ -1,6 +1,7 @@
 """From a winning candidate to a detection: its box, its visible mask and its pose in the user's terms."""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -24,59 +25,46 @@ def found_boxes(candidates: Candidates, templates: Templates) -> Floats:
 
 def report(
     winners: Candidates, scores: Floats, templates: Templates, grids: Grids, scene_size: tuple[int, int]
-) -> list[Detection]:
-    views = winners.views
+) -> Iterator[Detection]:
+    views, middles = winners.views, templates.sizes[winners.views] / 2
     from_views = winners.poses @ np.linalg.inv(templates.frames[views])
-    transforms = from_views @ templates.placements[views]
-    middles = templates.sizes[views, None] / 2
-    scales, angles = scale_and_angle(
-        transforms, project(np.linalg.inv(templates.placements[views]), middles)[:, 0]
-    )
-    centres, detections = project(from_views, middles)[:, 0].tolist(), []
-    for i, (view, place) in enumerate(zip(views, found_boxes(winners, templates), strict=True)):
-        box = Box(*place.tolist()).clipped(*scene_size)
-        shown = _shown(templates, grids, view, winners.agreement[i])
-        mask = _mask(shown, from_views[i], box, scene_size)
-        whole = np.count_nonzero(templates.mask(view)) * scale_and_angle(from_views[i], middles[i, 0])[0] ** 2
-        detections.append(
-            Detection(
-                object=templates.names[templates.objects[view]],
-                view=templates.view_names[view],
-                score=float(scores[i]),
-                box=box,
-                center=(centres[i][0], centres[i][1]),
-                scale=float(scales[i]),
-                angle=float(angles[i]),
-                visible=min(1.0, float(np.count_nonzero(mask.patch) / whole)),
-                transform=transforms[i] / transforms[i, 2, 2],
-                mask=mask,
-            )
+    placements = templates.placements[views]
+    centres, zooms = project(from_views, middles[:, None])[:, 0], scale_and_angle(from_views, middles)[0]
+    transforms, given_middles = from_views @ placements, project(np.linalg.inv(placements), middles[:, None])
+    scales, angles = scale_and_angle(transforms, given_middles[:, 0])
+    for i, (view, place) in enumerate(zip(views, found_boxes(winners, templates).tolist(), strict=True)):
+        box, whole = Box(*place).clipped(*scene_size), templates.mask(view)
+        mask = _placed(
+            whole & _agreeing(templates, grids, view, winners.agreement[i]), from_views[i], box, scene_size
         )
-    return detections
+        yield Detection(
+            object=templates.names[templates.objects[view]],
+            view=templates.view_names[view],
+            score=float(scores[i]),
+            box=box,
+            center=tuple(centres[i].tolist()),
+            scale=float(scales[i]),
+            angle=float(angles[i]),
+            visible=min(1.0, float(np.count_nonzero(mask.patch) / (np.count_nonzero(whole) * zooms[i] ** 2))),
+            transform=transforms[i] / transforms[i, 2, 2],
+            mask=mask,
+        )
 
 
-def _shown(templates: Templates, grids: Grids, view: int, agreement: Floats) -> Bools:
-    """The view's mask, less the parts that disagree with the scene."""
+def _agreeing(templates: Templates, grids: Grids, view: int, agreement: Floats) -> Bools:
+    """Which of the view's pixels agree with the scene, taken with their surroundings."""
     (first, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
     weights = grids.cells[3, first : first + columns * rows] + np.float32(0.01)
     votes = (weights * (agreement - np.float32(HIDDEN))).reshape(rows, columns)
+    to_figure = translation(left - spacing / 2, top - spacing / 2) @ scaling(spacing, spacing)
     smooth = cv2.GaussianBlur(votes, (0, 0), HIDDEN_SIGMA)
-    to_view = (
-        templates.frames[view] @ translation(left, top) @ scaling(spacing, spacing) @ translation(-0.5, -0.5)
-    )
-    shown: Bools = templates.mask(view).view(np.bool_) & (
-        warp(smooth, to_view, tuple(templates.sizes[view])) >= 0
-    )
-    return shown
+    return warp(smooth, templates.frames[view] @ to_figure, tuple(templates.sizes[view])) >= 0
 
 
-def _mask(shown: Bools, transform: Floats, box: Box, scene_size: tuple[int, int]) -> Mask:
-    left, top = min(int(box.x), scene_size[0] - 1), min(int(box.y), scene_size[1] - 1)
-    right, bottom = (
-        min(math.ceil(box.x + box.width), scene_size[0]),
-        min(math.ceil(box.y + box.height), scene_size[1]),
-    )
+def _placed(shown: Bools, transform: Floats, box: Box, scene_size: tuple[int, int]) -> Mask:
+    width, height = scene_size
+    left, top = min(int(box.x), width - 1), min(int(box.y), height - 1)
+    right, bottom = min(math.ceil(box.x + box.width), width), min(math.ceil(box.y + box.height), height)
     size = max(1, right - left), max(1, bottom - top)
-    return Mask(
-        left, top, warp(shown * np.uint8(255), translation(-left, -top) @ transform, size) > 127, scene_size
-    )
+    patch = warp(shown * np.uint8(255), translation(-left, -top) @ transform, size) > 127
+    return Mask(left, top, patch, scene_size)

@@ -19,6 +19,7 @@ from findling.verification.candidates import (
     plausible,
     pose_evidence,
     radii,
+    turns,
 )
 from findling.verification.evidence import EVIDENCE, measure
 from findling.verification.judges import ROUNDS, Judge
@@ -30,7 +31,8 @@ COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
 HOPELESS = -30.0  # The log-odds of a pose that ran away.
-FIT_WEIGHT = 8.0  # Between sure candidates the odds say little: the closer fit of gradients decides.
+# Above these log-odds, the closer fit of gradients chooses between candidates, and then the smaller turn.
+SURE, FIT_WEIGHT, UPRIGHT_WEIGHT = 4.0, 8.0, 0.1
 
 
 class Rounds:
@@ -54,22 +56,15 @@ class Rounds:
             evidence, agreement = measure(grids, views[rows], aligned)
             return aligned.poses, evidence, [agreement[a:b] for a, b in pairwise(aligned.starts.tolist())]
 
-        moved, measured, cells = zip(
-            *self._context.spread(work, batches(len(views), BATCH[level])), strict=True
-        )
+        parts = self._context.spread(work, batches(len(views), BATCH[level]))
+        moved, measured, cells = zip(*parts, strict=True)
         sound = plausible(np.concatenate(moved))
         poses = np.where(sound[:, None, None], np.concatenate(moved), poses)
         support = self._support(templates.objects[views], boxes(templates.hulls[views, 1], poses))
         evidence = np.hstack([np.concatenate(measured), pose_evidence(views, poses, templates), support])
         odds = np.where(sound, self._judges[level].odds(evidence), HOPELESS)
-        candidates = Candidates(
-            views,
-            poses,
-            evidence,
-            odds,
-            evidence[:, 0].copy(),
-            np.fromiter(chain(*cells), object, len(views)),
-        )
+        agreement = np.fromiter(chain(*cells), object, len(views))
+        candidates = Candidates(views, poses, evidence, odds, evidence[:, 0].copy(), agreement)
         self._context.note(ROUNDS[level], candidates)
         return candidates
 
@@ -117,5 +112,6 @@ def _improved(candidates: Candidates, rivals: Candidates, rows: Ints) -> tuple[C
 
 
 def _merit(candidates: Candidates) -> Floats:
-    merit: Floats = np.minimum(candidates.odds, 4) + FIT_WEIGHT * np.maximum(candidates.fits, 0) ** 2
+    fit, upright = np.maximum(candidates.fits, 0) ** 2, np.cos(turns(candidates.poses))
+    merit: Floats = np.minimum(candidates.odds, SURE) + FIT_WEIGHT * fit + UPRIGHT_WEIGHT * upright
     return merit

@@ -109,9 +109,10 @@ class Templates:
             raise InputError(f"a hypothesis names the object {name!r}, which the model does not have")
         return self._numbers[name]
 
-    def mask(self, view: int) -> Bytes:
+    def mask(self, view: int) -> Bools:
         (width, height), (start, end) = self.sizes[view], self._arrays["mask_starts"][view : view + 2]
-        return np.unpackbits(self._arrays["masks"][start:end], count=width * height).reshape(height, width)
+        bits = np.unpackbits(self._arrays["masks"][start:end], count=width * height)
+        return bits.view(np.bool_).reshape(height, width)
 
 
 def _template(view: View) -> _Template:
@@ -161,9 +162,8 @@ def _grid(layer: Floats, figure: Figure, spacing: float) -> tuple[Bytes, Floats]
     # Colours run on past the rim, so that the rim itself makes no gradient.
     filled = sharp + 0.02 * cv2.GaussianBlur(sharp, (5, 5), 1.5)
     cover = sharp[..., 3]
-    inner = (
-        np.minimum(cover, cv2.erode(cover, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) + 0.15) ** 3
-    )
+    eroded = cv2.erode(cover, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    inner = np.minimum(cover, eroded + 0.15) ** 3  # Near the rim, the scene's cells mix with its backdrop.
     inside = sampled(figure.mask.astype(np.float32))
     weights = (inside + CORNER_WEIGHT * (cover - inside)) * inner
     weights[:MARGIN] = weights[-MARGIN:] = weights[:, :MARGIN] = weights[:, -MARGIN:] = 0
@@ -217,8 +217,6 @@ def _neighbours(objects: Ints, signatures: Floats) -> tuple[Ints, Floats]:
             distances = polar.distances(siblings[own], siblings)
             others = [other for other in np.argsort(distances.min(axis=1), kind="stable") if other != own]
             for slot, other in enumerate(others[:NEIGHBOURS]):
-                neighbours[row, slot], turns[row, slot] = (
-                    rows[other],
-                    polar.TURNS[distances[other].argmin()],
-                )
+                neighbours[row, slot] = rows[other]
+                turns[row, slot] = polar.TURNS[distances[other].argmin()]
     return neighbours, turns

@@ -56,12 +56,10 @@ class DenseVerifier:
         coarse = rounds.examine(COARSE, *starting_poses(hypotheses, templates))
         coarse = rounds.best(coarse, 2, self.middle_shots, self.min_odds)
         middle = rounds.examine(MIDDLE, coarse.views, coarse.poses)
-        middle = rounds.try_neighbours(
-            rounds.best(middle, 1, self.fine_shots, self.min_odds), MIDDLE, self.hops
-        )
-        fine = rounds.best(
-            rounds.examine(FINE, middle.views, middle.poses), 1, self.fine_shots, self.min_odds
-        )
+        middle = rounds.best(middle, 1, self.fine_shots, self.min_odds)
+        middle = rounds.try_neighbours(middle, MIDDLE, self.hops)
+        fine = rounds.examine(FINE, middle.views, middle.poses)
+        fine = rounds.best(fine, 1, self.fine_shots, self.min_odds)
 
         kept, evidence = contest(fine, templates, FINE)
         winners = fine[kept]

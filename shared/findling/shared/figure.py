@@ -11,6 +11,7 @@ from findling.shared.geometry import scaling, translation
 from findling.shared.views import View
 
 _SIDE = 48  # A crop's corners are told from its middle at this size.
+_FLAT = 3.0  # In grey levels.
 _LEVELS = 12  # For each colour channel.
 
 
@@ -19,11 +20,13 @@ class Figure(NamedTuple):
     outlined: bool
     """Whether the mask's edge is the object's own, and not just where a crop ends."""
     frame: Floats
-    """3x3 into the view's pixels, from a frame in which the figure is centred and has the unit disc's area."""
+    """3x3 into the view's pixels, from where the figure is centred and has the unit disc's area."""
 
     @classmethod
     def of(cls, view: View) -> "Figure":
-        core = _core(view) if view.mask.all() else view.mask
+        # A rectangle of one colour has nothing but its outline, so it cannot be a plain crop.
+        is_crop = view.mask.all() and cv2.meanStdDev(view.pixels)[1].max() > _FLAT
+        core = _core(view) if is_crop else view.mask
         mask = view.mask if core is None else core
         return cls(mask, core is not None, disc_frame(mask))
 
