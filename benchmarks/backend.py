@@ -21,7 +21,7 @@ from findling.client import Finder, examples_in, open_library
 from findling.pipeline.routes import DEFAULT_ROUTE, Step
 from findling.shared.context import CORES
 from findling.shared.pictures import find_pictures
-from tests.gateway.cluster import SQUARE, Cluster, drill, lines, one_blas_thread, scene, wait_for_workers
+from tests.gateway.cluster import SQUARE, Cluster, drill, lines, scene, wait_for_workers
 from tests.pipeline.rig import TOY_ROUTE, TOYS, installed
 from tests.servers import PostgreSQL, RabbitMQ
 
@@ -209,7 +209,7 @@ def main():
     for name in [name for name in os.environ if name.startswith("FINDLING_")]:
         del os.environ[name]  # They may name a real store.
     missed = []
-    with installed(TOYS), one_blas_thread(), Bench(arguments.set, arguments.scale) as bench:
+    with installed(TOYS), Bench(arguments.set, arguments.scale) as bench:
         for name in arguments.only:
             print(f"\n{name}: {MEASURES[name].__doc__}", flush=True)
             if not MEASURES[name](bench):

@@ -19,7 +19,7 @@ def generate(out: Path) -> int:
         includes = [f"-I{ROOT}", f"-I{files('grpc_tools') / '_proto'}"]
         plugin = f"--plugin=protoc-gen-{stubs}={scripts / f'protoc-gen-{stubs}'}"
         outputs = [f"--{code}_out={out}", f"--{stubs}_out=quiet:{out}"]
-        return protoc.main(["protoc", *includes, plugin, *outputs, *map(str, sources)])
+        return int(protoc.main(["protoc", *includes, plugin, *outputs, *map(str, sources)]))
 
     return run("python", "mypy", protos) or run("grpc_python", "mypy_grpc", services)
 

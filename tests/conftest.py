@@ -1,10 +1,5 @@
-import os
-
 import pytest
 from hypothesis import settings
-
-# As in the commands and the servers. BLAS rounds differently on more threads, and tests compare with them.
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 # The same examples on every run, and no deadline: a first call may have a kernel to compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

@@ -8,15 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from findling.client import Example, NamedScene, UnavailableError, open_library
 from findling.client.remote.connection import Connection
 from findling.client.remote.jobs import RemoteJob
 from findling.client.remote.messages import pack_scene
 from findling.gateway import serve_all, serve_gateway
 from findling.library.blobs import Blobs
-from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.rpc.server import Listener
 from findling.pipeline.serve import serve_stage
 from findling.shared.pictures import encode_png
@@ -40,12 +37,6 @@ def scene(number, **options):
 def lines(results):
     """All that results say, but for the time that they took."""
     return [result.to_json() | {"elapsed_ms": 0} for result in results]
-
-
-def one_blas_thread():
-    """As servers and commands have it. With more, sums are rounded in another order."""
-    Recogniser()  # Only libraries that are loaded can be limited.
-    return threadpool_limits(1)
 
 
 def _run(role, route, port, http_port, environment, log):

@@ -13,7 +13,7 @@ from findling.client import Example, Finder, FindlingError, NamedScene, open_lib
 from findling.library.blobs import Blobs
 from findling.pipeline.routes import DEFAULT_ROUTE, named_step
 from tests import pictures
-from tests.gateway.cluster import SQUARE, Cluster, drill, lines, one_blas_thread, scene, wait_for_workers
+from tests.gateway.cluster import SQUARE, Cluster, drill, lines, scene, wait_for_workers
 from tests.pipeline.rig import CRASH, TOY_ROUTE, square_scene, toys, until  # noqa: F401 - toys is a fixture.
 from tests.servers import HOST, S3, RabbitMQ
 
@@ -57,8 +57,7 @@ def test_the_real_stages_find_the_same_in_every_setting(on_queue, stack, tmp_pat
     table = pictures.paste(pictures.background(size=(400, 240)), tin, (100, 120), angle=30)
     scenes = [table, pictures.paste(table, part, (290, 110), scale=1.2), NamedScene("notes", b"text")]
     examples = [Example(tin, "tin", "front"), Example(part, "part", "front")]
-    with one_blas_thread():
-        local = lines(Finder(examples).find_all(scenes, min_score=0))
+    local = lines(Finder(examples).find_all(scenes, min_score=0))
     assert local[0]["detections"][0]["center"] == pytest.approx([100, 120], abs=1)
     alone, queued = (
         stack.enter_context(Cluster(tmp_path, DEFAULT_ROUTE, token="sesame")),

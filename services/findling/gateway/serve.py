@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from threadpoolctl import threadpool_limits
-
 from findling.gateway.service import gateway_service
 from findling.library.backend.backend import Backend
 from findling.library.backend.limits import Limits
@@ -45,7 +43,6 @@ def _serve(
     configure_logging(listener.token)
     limits, store, stop = Limits.from_environment(), Store.open(), stop_on_signals()
     with closing(store.database), closing(Backend(store, route, limits, broker_url)) as backend:
-        threadpool_limits(1)  # Stages spread their own work, and a BLAS pool beside that only spins.
         if http_port is not None:
             serve_metrics(listener.host, http_port)
         with serving([gateway_service(backend, stop), *stages], listener, handlers=HANDLERS):

@@ -16,6 +16,8 @@ POSE_TOLERANCE = 0.55  # Between two labels' poses, as a share of their size.
 EDGE_TOLERANCE = 0.3  # Between an edge and what the labels predict, as a share of its length.
 REACH = 0.7  # Between the centres that two labels imply, in radii of the view.
 FIT_TOLERANCE = 0.09  # Between a label and its graph's pose, in radii of the view.
+# Clutter can chain into one huge graph. Fitting it stops after this many poses with less support than this.
+MOST_SCRAPS, SCRAP = 25, 2.5
 STIFFNESS = 0.05  # How much a pose resists shear, in squared radii of the view.
 
 
@@ -90,25 +92,30 @@ def _edge_matches(labels: Labels, i: int, j: int) -> bool:
 def _poses(labels: Labels, graphs: Ints, order: Ints) -> tuple[Ints, Floats, Floats]:
     """Fit each graph from its best-connected label. Copies that touch can share one: fit what is left too."""
     views, supports = np.empty(len(order), np.int64), np.empty(len(order))
-    poses = np.empty((len(order), 2, 3))
-    inliers, counted = np.empty_like(order), np.full(labels.point.max() + 1 if len(order) else 0, -1)
+    poses, inliers = np.empty((len(order), 2, 3)), np.empty_like(order)
+    counted = np.full(labels.point.max() + 1 if len(order) else 0, -1)
     found = start = 0
     while start < len(order):
         end = start + 1
         while end < len(order) and graphs[order[end]] == graphs[order[start]]:
             end += 1
-        left = order[start:end]
-        while len(left):
-            seed, count = left[0], _fit(labels, left, inliers, poses[found])
-            views[found], supports[found] = labels.owner[seed], 0
-            for i in inliers[:count]:
-                # A scene point counts once, however many of the view's variants it resembles.
-                supports[found] += labels.weight[i] * (counted[labels.point[i]] != found)
-                counted[labels.point[i]] = found
-            found += 1
-            left = _without(left, inliers[:count])
+        left, scraps = order[start:end], 0
+        while len(left) and scraps < MOST_SCRAPS:
+            taken = inliers[: _fit(labels, left, inliers, poses[found])]
+            views[found], supports[found] = labels.owner[left[0]], _support(labels, taken, counted, found)
+            left, scraps, found = _without(left, taken), scraps + (supports[found] < SCRAP), found + 1
         start = end
     return views[:found], supports[:found], poses[:found]
+
+
+@kernel
+def _support(labels: Labels, members: Ints, counted: Ints, mark: int) -> float:
+    """The members' weight. A scene point counts once, however many of the view's variants it resembles."""
+    support = 0.0
+    for i in members:
+        support += labels.weight[i] * (counted[labels.point[i]] != mark)
+        counted[labels.point[i]] = mark
+    return support
 
 
 @kernel

@@ -21,6 +21,7 @@ def build_index(parts: Sequence[Floats]) -> dict[str, Array]:
     """The arrays of a `JetIndex` over the rows of all `parts`."""
     unit = max(float(np.abs(part).max(initial=1e-6)) for part in parts) / 127
     codes = np.concatenate([np.rint(part.astype(np.float32) / unit).astype(np.int8) for part in parts])
+    _serial()
     index = _trained(codes)
     for start in range(0, len(codes), 1 << 16):
         index.add(codes[start : start + (1 << 16)].astype(np.float32))
@@ -51,11 +52,16 @@ class JetIndex:
         if jets.shape[1] != self._index.d:
             raise InputError(f"the model has jets of {self._index.d} values, not {jets.shape[1]}")
         queries = np.ascontiguousarray(jets / self._unit, np.float32)
-        faiss.omp_set_num_threads(1)  # For this thread only. Callers spread the work themselves.
+        _serial()
         inverted = isinstance(self._index, faiss.IndexIVF)
         options = faiss.SearchParametersIVF(nprobe=probes) if inverted else None
         _, rows = self._index.search(queries, shortlist, params=options)
         return rows, _reorder(queries, self._codes, rows) * self._unit**2
+
+
+def _serial() -> None:
+    """For this thread only. Callers spread the work themselves, and results must not depend on the cores."""
+    faiss.omp_set_num_threads(1)
 
 
 @kernel

@@ -37,6 +37,8 @@ class GraphMatcher:
     """An object with many views needs few variants of each, and keeps only this many points."""
     min_weight: float = 0.17
     """Weaker labels are dropped."""
+    labels_per_point: float = 1.5
+    """So are the weakest beyond this many on average, since edges grow with their square."""
     sure_support: float = 2.5
     """Every graph with this support is proposed, however many there are."""
     long_shots: int = 100
@@ -79,8 +81,12 @@ class GraphMatcher:
     def _label(self, features: Features, rows: slice, model: Model) -> Labels:
         arrays = model.arrays
         nearest, distances = model.opened(JetIndex).search(features.jets[rows], self.shortlist, self.probes)
-        weights = _weights(distances, arrays["objects"][arrays["owners"][nearest]]) * (nearest >= 0)
-        point, rank = np.nonzero(weights > self.min_weight)
+        objects = arrays["objects"][arrays["owners"][nearest]]
+        weights = _weights(distances, objects, len(arrays["names"])) * (nearest >= 0)
+        least = (
+            np.quantile(weights, max(0, 1 - self.labels_per_point / self.shortlist)) if weights.size else 0
+        )
+        point, rank = np.nonzero(weights >= max(least, self.min_weight))
         known = nearest[point, rank]
         points, frames = _complex(features, rows)
         return Labels(
@@ -133,7 +139,7 @@ def _radii(sizes: Floats) -> Floats:
     return radii
 
 
-def _weights(distances: Floats, objects: Ints) -> Floats:
+def _weights(distances: Floats, objects: Ints, rivals: int) -> Floats:
     """How much each of a point's neighbours is worth, from 0 to 1: Lowe's ratio test, made soft.
 
     Chance is measured by the nearest jet of another object and by the last of the shortlist, so that
@@ -141,7 +147,8 @@ def _weights(distances: Floats, objects: Ints) -> Floats:
     """
     distances = np.minimum(distances, 2) + np.float32(0.03)
     nearest, last, own = distances[:, :1], distances[:, -1:], objects == objects[:, :1]
-    other = np.where(own, 1.2 * last, distances).min(axis=1, keepdims=True)
+    # A shortlist of one object says the more, the more `rivals` there are in the catalog.
+    other = np.where(own, (1.2 - 0.2 / rivals) * last, distances).min(axis=1, keepdims=True)
     odds = (np.where(own, other, nearest) * last / (distances * nearest)) ** 3
     weights: Floats = np.sqrt(odds / (odds + 150))
     return weights

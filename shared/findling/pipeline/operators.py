@@ -9,6 +9,7 @@ from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from typing import TYPE_CHECKING, Any, cast
 
+from findling.pipeline.blas import serial_blas
 from findling.pipeline.errors import ContractError
 from findling.pipeline.routes import NONE, REMOTE, STAGES, Step, stage_named
 from findling.pipeline.unverified import Unverified
@@ -81,10 +82,12 @@ class Operator:
     def learns_from(self) -> tuple[Product, ...]:
         return cast(Learner, self.implementation).learns_from if self.learns else ()
 
+    @serial_blas()
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         in_order = sorted(views, key=lambda enrolled: enrolled.view.key)
         return cast(Learner, self.implementation).compile(in_order, context)
 
+    @serial_blas()
     def run(self, products: Mapping[Product, Any], model: Model | None, context: Context) -> Any:
         """What this step `makes`, from the products that it `reads`."""
         context.checkpoint()

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 from findling.pipeline import enrolment
+from findling.pipeline.blas import serial_blas
 from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.routes import DEFAULT_ROUTE, Route
 from findling.shared.context import Context
@@ -45,12 +46,14 @@ class Recogniser:
         """With the keys of a catalog's views, this names the model that `learner` compiles of them."""
         return fingerprint(learner.key, enrolment.VERSION, [self._maker(p).key for p in learner.learns_from])
 
+    @serial_blas()
     def enrol(self, view: View, context: Context) -> EnrolledView:
         return enrolment.enrol(view, self._enrollers.get("features"), self._enrollers.get("regions"), context)
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Models:
         return {learner.key: learner.compile(views, context) for learner in self.learners}
 
+    @serial_blas()
     def detect(self, scene: Scene, models: Models, context: Context) -> Detections:
         def follow(lane: Sequence[Operator]) -> dict[Operator, Hypotheses]:
             products: dict[Product, Any] = {"scene": scene}

@@ -6,7 +6,6 @@ from contextlib import closing
 
 from obstore.store import ObjectStore
 from prometheus_client import start_http_server
-from threadpoolctl import threadpool_limits
 
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.operators import Operator
@@ -40,7 +39,6 @@ def serve_stage(
     if broker_url and blobs is None:
         raise InputError("a worker needs the blob store as well as the broker")
     configure_logging(listener.token)
-    threadpool_limits(1)  # Stages spread their own work, and a BLAS pool beside that only spins.
     if metrics_port is not None:
         serve_metrics(listener.host, metrics_port)
     broker, models, stop = Broker(broker_url) if broker_url else None, ModelCache(), stop_on_signals()

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import suppress
 from dataclasses import replace
-from queue import SimpleQueue
+from queue import Queue
 from typing import Any, NamedTuple
 
 from findling.client.finder import LOOK_AHEAD, Finder, NamedScene, ms_since, named
@@ -58,13 +58,13 @@ class RemoteFinder(Finder):
         self, scenes: Iterable[NamedScene], bgr: bool, search: pb.Search, ahead: int
     ) -> Iterator[Result]:
         pending: deque[_Sent] = deque()
-        outbox: SimpleQueue[pb.DetectStreamRequest | None] = SimpleQueue()
+        outbox: Queue[pb.DetectStreamRequest | None] = Queue()
 
         def start() -> Any:
             """A new call, which begins with whatever the last one left unanswered."""
             nonlocal outbox
             outbox.put(None)
-            outbox = SimpleQueue()
+            outbox = Queue()
             for sent in pending:
                 outbox.put(sent.request)
             return self._gateway.stub.DetectStream(iter(outbox.get, None))

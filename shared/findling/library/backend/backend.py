@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from queue import SimpleQueue
+from queue import Queue
 
 from findling.library.backend import metrics
 from findling.library.backend.executor import Executor
@@ -64,7 +64,7 @@ class Backend:
         over, room = threading.Event(), threading.Semaphore(STREAM_WINDOW - 1)
         each = replace(context, cancelled=lambda: over.is_set() or context.cancelled())
         pool = ThreadPoolExecutor(STREAM_WINDOW + 1, thread_name_prefix="findling-stream")
-        futures: SimpleQueue[Future[Outcome] | None] = SimpleQueue()
+        futures: Queue[Future[Outcome] | None] = Queue()
 
         def read() -> None:
             try:

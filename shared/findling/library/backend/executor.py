@@ -1,7 +1,7 @@
 """Who does a gateway's tasks: its own threads, or workers behind a broker."""
 
 from collections.abc import Sequence
-from queue import SimpleQueue
+from queue import Queue
 from typing import Protocol
 
 from findling.library.reports import StageStatus
@@ -15,7 +15,7 @@ class Executor(Protocol):
     """How many tasks of jobs it should have at once."""
     lease: float
     """Seconds after which one of those is more likely lost than slow."""
-    inbox: SimpleQueue[Answer | DeadLetter]
+    inbox: Queue[Answer | DeadLetter]
     """What has become of them."""
 
     def send(self, tasks: Sequence[pb.Task]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
-from queue import SimpleQueue
+from queue import Queue
 from typing import NamedTuple
 
 from findling.library.blobs import Blobs
@@ -45,7 +45,7 @@ class InProcess:
     lease = 30.0  # Short, since the tasks in hand die with the process.
 
     def __init__(self, recogniser: Recogniser, blobs: Blobs) -> None:
-        self.inbox: SimpleQueue[Answer | DeadLetter] = SimpleQueue()
+        self.inbox: Queue[Answer | DeadLetter] = Queue()
         self._recogniser, self._blobs, self._models = recogniser, blobs, ModelCache()
         self._recogniser_for = lru_cache(maxsize=8)(self._load)
         self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")

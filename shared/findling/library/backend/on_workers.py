@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from findling.library.backend import metrics
 from findling.library.blobs import Blobs
@@ -31,10 +31,10 @@ class OnWorkers:
     lease = 600.0  # Long, since the broker keeps what it has confirmed.
 
     def __init__(self, recogniser: Recogniser, blobs: Blobs, broker: Broker) -> None:
-        self.inbox: SimpleQueue[Answer | DeadLetter] = SimpleQueue()
+        self.inbox: Queue[Answer | DeadLetter] = Queue()
         self._recogniser, self._blobs, self._broker = recogniser, blobs, broker
         self._dispatcher, self._stop = Dispatcher(broker), threading.Event()
-        self._waiting: dict[str, SimpleQueue[pb.TaskResult]] = {}
+        self._waiting: dict[str, Queue[pb.TaskResult]] = {}
         self._cleaner = ThreadPoolExecutor(1, thread_name_prefix="findling-cleaner")
         listeners = self._take_results, self._take_replies, self._take_dead_letters
         self._threads = [threading.Thread(target=listener, daemon=True) for listener in listeners]
@@ -48,7 +48,7 @@ class OnWorkers:
         if not self._dispatcher.listening.wait(CONNECT_WAIT):
             raise UnavailableError("the broker is unavailable")
         task = self._interactive(template)
-        self._waiting[task.ticket.job] = SimpleQueue()
+        self._waiting[task.ticket.job] = Queue()
         try:
             self._blobs.put(task.scene_blob, scene)
             self._dispatcher.publish([task])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -177,7 +177,7 @@ def _consume(
     prefetch: int,
     listening: threading.Event,
 ) -> Iterator[Delivery]:
-    inbox: SimpleQueue[Delivery] = SimpleQueue()
+    inbox: Queue[Delivery] = Queue()
     cancelled = threading.Event()  # By the broker, as when a queue is deleted.
 
     def subscribe(queue: Queue) -> None:
