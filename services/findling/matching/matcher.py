@@ -83,9 +83,8 @@ class GraphMatcher:
         nearest, distances = model.opened(JetIndex).search(features.jets[rows], self.shortlist, self.probes)
         objects = arrays["objects"][arrays["owners"][nearest]]
         weights = _weights(distances, objects, len(arrays["names"])) * (nearest >= 0)
-        least = (
-            np.quantile(weights, max(0, 1 - self.labels_per_point / self.shortlist)) if weights.size else 0
-        )
+        dropped = max(0, 1 - self.labels_per_point / self.shortlist)
+        least = np.quantile(weights, dropped) if weights.size else 0
         point, rank = np.nonzero(weights >= max(least, self.min_weight))
         known = nearest[point, rank]
         points, frames = _complex(features, rows)

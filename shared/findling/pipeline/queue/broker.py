@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from queue import Empty, Queue
+from queue import Empty
+from queue import Queue as Inbox  # A SimpleQueue's timed get can hang after a signal.
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -177,7 +178,7 @@ def _consume(
     prefetch: int,
     listening: threading.Event,
 ) -> Iterator[Delivery]:
-    inbox: Queue[Delivery] = Queue()
+    inbox: Inbox[Delivery] = Inbox()
     cancelled = threading.Event()  # By the broker, as when a queue is deleted.
 
     def subscribe(queue: Queue) -> None:
