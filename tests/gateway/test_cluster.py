@@ -9,12 +9,12 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from findling.client import Example, Finder, FindlingError, NamedScene, open_library
+from findling.client import Example, Finder, FindlingError, NamedScene, UnavailableError, open_library
 from findling.library.blobs import Blobs
 from findling.pipeline.routes import DEFAULT_ROUTE, named_step
 from tests import pictures
 from tests.gateway.cluster import SQUARE, Cluster, drill, lines, scene, wait_for_workers
-from tests.pipeline.rig import CRASH, TOY_ROUTE, square_scene, toys, until  # noqa: F401 - toys is a fixture.
+from tests.pipeline.rig import CRASH, HANG, TOY_ROUTE, square_scene, toys, until  # noqa: F401 - A fixture.
 from tests.servers import HOST, S3, RabbitMQ
 
 
@@ -182,3 +182,29 @@ def test_with_no_broker_a_job_or_a_stream_outlives_the_process(stack, tmp_path, 
     node.process.join()
     node.start()
     assert lines([first, *results]) == expected(scenes)
+
+
+def test_with_no_broker_a_scene_that_kills_the_gateway_fails_alone(stack, tmp_path):
+    cluster = stack.enter_context(Cluster(tmp_path, slowed(0.2), lease=0.5))
+    (node,) = cluster.start("gateway")
+    library = cluster.library(node)
+    library.add("shapes", SQUARE)
+    cluster.supervise()
+    job = library.submit("shapes", [scene(0), scene(1, order=CRASH), scene(2), scene(3)])
+    first, poison, *rest = library.results(job.id)
+    assert lines([first, *rest]) == expected([scene(0), scene(2), scene(3)])
+    assert (poison.error, node.starts) == ("scene-1: the gateway crashed on it 3 times", 4)
+
+
+def test_a_client_waits_for_a_slow_gateway_but_not_for_a_silent_one(stack, tmp_path, monkeypatch):
+    monkeypatch.setattr("findling.pipeline.rpc.channel.PING_MS", 500)
+    monkeypatch.setattr("findling.client.remote.connection.PATIENCE", -1)
+    cluster = stack.enter_context(Cluster(tmp_path, TOY_ROUTE))
+    (node,) = cluster.start("gateway")
+    finder = cluster.library(node).finder_of(SQUARE)
+    call = ThreadPoolExecutor(1).submit(finder.find, scene(0, order=HANG))
+    with pytest.raises(TimeoutError):
+        call.result(timeout=6)
+    os.kill(node.process.pid, signal.SIGSTOP)
+    assert isinstance(call.exception(timeout=10), UnavailableError)
+    node.kill()  # Or closing the library would wait for it.

@@ -19,7 +19,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
 
 class Connection:
     def __init__(self, address: str, token: str | None, ca: str | None) -> None:
-        self._channel = connect(address, token=token, ca=ca)
+        self._channel = connect(address, token=token, ca=ca, ping=True)
         self._name = f"the gateway at {address}"
         self._has_answered = False
         self.stub = GatewayServiceStub(self._channel)

@@ -4,8 +4,9 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from queue import Queue
@@ -27,6 +28,8 @@ from findling.shared.errors import FindlingError, NotFoundError
 from findling.shared.model import Model
 from findling.shared.pictures import read_scene
 from findling.v1 import queue_pb2 as pb
+
+CRASHES = 2  # How often a scene that has the process to itself may take it down.
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +53,7 @@ class InProcess:
         self._recogniser_for = lru_cache(maxsize=8)(self._load)
         self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")
         self._turns = threading.Semaphore(2 * CORES)  # More at once would only cost memory.
+        self._cores, self._next_in_line = threading.Semaphore(CORES), threading.Lock()
 
     def send(self, tasks: Sequence[pb.Task]) -> None:
         for task in tasks:
@@ -71,14 +75,43 @@ class InProcess:
     def _work(self, task: pb.Task) -> None:
         with log_fields(job=task.ticket.job, ordinal=task.ticket.ordinal):
             try:
-                if (scene := self._blobs.get(task.scene_blob)) is None:
-                    result = failed(task, NotFoundError("the store has lost the scene"))
-                else:
-                    result = self._result(task, scene, Context(threads=1))
+                result = self._retry(task) if task.ticket.attempt else self._first_try(task)
             except FindlingError as error:
                 log.warning("%s; the scene will be sent again", error)
             else:
                 self.inbox.put(Answer(result, ack=lambda: None))
+
+    def _first_try(self, task: pb.Task) -> pb.TaskResult:
+        with self._taking(1):
+            return self._stored_result(task, threads=1)
+
+    def _retry(self, task: pb.Task) -> pb.TaskResult:
+        """It may be what killed the last gateway. So it runs alone, under a mark that only a crash leaves."""
+        place = f"{task.blob_prefix}/crashes/{task.ticket.round}-{task.ticket.ordinal}"
+        marks = (f"{place}-{number}" for number in range(CRASHES))
+        with self._taking(CORES):
+            if not (mark := next((key for key in marks if self._blobs.get(key) is None), None)):
+                return failed(task, FindlingError(f"the gateway crashed on it {CRASHES + 1} times"))
+            self._blobs.put(mark, b"running")
+            try:
+                return self._stored_result(task, threads=CORES)
+            finally:
+                self._blobs.delete([mark])
+
+    @contextmanager
+    def _taking(self, cores: int) -> Iterator[None]:
+        with self._next_in_line:
+            for _ in range(cores):
+                self._cores.acquire()
+        try:
+            yield
+        finally:
+            self._cores.release(cores)
+
+    def _stored_result(self, task: pb.Task, threads: int) -> pb.TaskResult:
+        if (scene := self._blobs.get(task.scene_blob)) is None:
+            return failed(task, NotFoundError("the store has lost the scene"))
+        return self._result(task, scene, Context(threads=threads))
 
     def _result(self, task: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
         try:

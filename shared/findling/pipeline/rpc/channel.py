@@ -12,14 +12,18 @@ from findling.shared.errors import InputError
 
 # A 48-megapixel photo is 144 MB of pixels, and a large catalog's model is more.
 MESSAGE_LIMITS = (("grpc.max_receive_message_length", 1 << 30), ("grpc.max_send_message_length", 1 << 30))
+PING_MS = 15_000
 
 _ADDRESS = re.compile(r"(?P<tls>grpcs://)?(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\]):(?P<port>\d{1,5})")
 
 
-def connect(address: str, *, token: str | None = None, ca: str | Path | None = None) -> grpc.Channel:
+def connect(
+    address: str, *, token: str | None = None, ca: str | Path | None = None, ping: bool = False
+) -> grpc.Channel:
     """A channel to HOST:PORT, which spreads calls over all the addresses of HOST.
 
     It uses TLS if the address starts with grpcs://, or if `ca` names a PEM file of certificates to trust.
+    With `ping`, a call fails once the server falls silent. Servers other than ours hang up on such pings.
     """
     parts = _ADDRESS.fullmatch(address)
     if not parts or not 0 < int(parts["port"]) < 1 << 16:
@@ -31,6 +35,10 @@ def connect(address: str, *, token: str | None = None, ca: str | Path | None = N
         ("grpc.max_reconnect_backoff_ms", 2000),
         ("grpc.enable_http_proxy", int(not is_loopback(parts["host"]))),
     ]
+    if ping:
+        timers = "keepalive_time_ms", "keepalive_timeout_ms", "http2.ping_timeout_ms"
+        options += [(f"grpc.{timer}", PING_MS) for timer in timers]
+        options.append(("grpc.http2.max_pings_without_data", 0))  # No limit: a call may wait for minutes.
     if parts["tls"] or ca:
         credentials = grpc.ssl_channel_credentials(read_pem(ca) if ca else None)
         channel = grpc.secure_channel(target, credentials, options)

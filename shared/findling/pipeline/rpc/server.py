@@ -64,7 +64,11 @@ def serving(services: Sequence[Service], listener: Listener, *, handlers: int = 
     server = grpc.server(
         ThreadPoolExecutor(handlers, thread_name_prefix="findling-rpc"),
         interceptors=[_Guard(listener.token)],
-        options=[*MESSAGE_LIMITS, ("grpc.so_reuseport", 0)],  # Else two servers share a port silently.
+        options=[
+            *MESSAGE_LIMITS,
+            ("grpc.so_reuseport", 0),  # Else two servers share a port silently.
+            ("grpc.http2.max_ping_strikes", 0),  # Else it hangs up on clients that ping while they wait.
+        ],
     )
     monitor = _Health()
     health_pb2_grpc.add_HealthServicer_to_server(monitor, server)
