@@ -75,6 +75,9 @@ def test_what_is_not_a_store_is_left_alone(tmp_path):
         ("DATABASE", "hunter2", "must be a URL"),
         ("DATABASE", "mysql://me:hunter2@/shop", "SQLite or PostgreSQL, not mysql"),
         ("DATABASE", "postgresql://me:hunter2@/shop?host={folder}&password=hunter2", "me:\\*\\*\\*@/shop"),
+        ("DATABASE", "postgresql://me:x@hunter2@/shop?host={folder}", "as %40"),
+        ("DATABASE", "postgresql://me:x@/hunter2@/shop?host={folder}", "as %40"),
+        ("DATABASE", "sqlite://", "must be a file"),
         ("BLOBS", "ftp://me:hunter2@/blobs", "a folder, or a URL such as s3://"),
     ],
 )

@@ -93,5 +93,10 @@ def _checked(given: str | URL) -> URL:
         raise InputError("the database must be a URL, such as postgresql://USER@HOST/NAME") from None
     if url.get_backend_name() not in _LOCKS:
         raise InputError(f"the database must be SQLite or PostgreSQL, not {url.get_backend_name()}")
+    if url.get_backend_name() == "sqlite":
+        if url.database in (None, "", ":memory:"):
+            raise InputError("an SQLite database must be a file, such as sqlite:///findling.db")
+    elif "@" in f"{url.host}{url.database}":  # The rest of a password, which messages would then show.
+        raise InputError("in the database's URL, write an @ in the password as %40")
     # Before 2.1, SQLAlchemy's default driver is not the one that Findling installs.
     return url.set(drivername="postgresql+psycopg") if url.drivername == "postgresql" else url
