@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.processes import FINDLING, run
 from benchmarks.sets import NAMES, Bench, parser_for
+from findling.cli.demo import EXAMPLES, PHOTO
 from findling.verification import DenseVerifier
 
 PEERS = ("sift", "sift-dense", "orb")
@@ -57,8 +58,7 @@ def row(name: str, method: str, figures: dict, sift_ms: float) -> str:
 
 
 def compare(bench: Bench, options: argparse.Namespace) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        run([*FINDLING, "demo", "--draw", scratch])  # Kernels are compiled once, and not on the clock.
+    run([*FINDLING, "find", EXAMPLES, PHOTO])  # Kernels are compiled once, and not on the clock.
     print("| " + " | ".join(COLUMNS) + " |\n" + "|---" * len(COLUMNS) + "|")
     ratios = []
     for name in options.sets:

@@ -66,7 +66,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
 
     first, second = (run("env/bin/findling", "demo", env=environment) for _ in range(2))
     assert first.stdout == second.stdout
-    assert first.stdout.startswith("coins.jpg: 24 x coin\n")
+    assert first.stdout.startswith("astronaut.jpg: 1 x helmet, 1 x name tag, 1 x patch, 1 x shuttle\n")
     assert (first.stderr.count("Compiling"), second.stderr.count("Compiling")) == (1, 0)
     with Image.open("findling-demo.png") as drawing:
         assert drawing.mode == "RGB"

@@ -66,7 +66,19 @@ def test_an_array_of_any_type_order_and_shape_comes_back(array):
     assert back.flags.writeable
 
 
-@given(hypotheses, detections, st.builds(Query, st.none() | shares, st.booleans()))
+queries = st.builds(
+    Query,
+    st.none() | shares,
+    st.booleans(),
+    st.sampled_from([None, Box(-1.5, 2.0, 30.0, 4.0)]),
+    st.sampled_from([None, (0.5, 2.0)]),
+    st.sampled_from([None, (0.0, 0.0), (170.0, -170.0)]),
+    st.sampled_from([(), ("a", "é")]),
+    st.none() | st.integers(1, 99),
+)
+
+
+@given(hypotheses, detections, queries)
 def test_hypotheses_detections_and_queries_come_back(hypothesis, detection, query):
     assert_identical(
         products.unpack_hypotheses(map(sent, products.pack_hypotheses([hypothesis])))[0], hypothesis

@@ -4,59 +4,58 @@
 # source: findling/v1/products.proto
 # Protobuf Python Version: 7.35.1
 """Generated protocol buffer code."""
+
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import descriptor_pool as _descriptor_pool
 from google.protobuf import runtime_version as _runtime_version
 from google.protobuf import symbol_database as _symbol_database
 from google.protobuf.internal import builder as _builder
+
 _runtime_version.ValidateProtobufRuntimeVersion(
-    _runtime_version.Domain.PUBLIC,
-    7,
-    35,
-    1,
-    '',
-    'findling/v1/products.proto'
+    _runtime_version.Domain.PUBLIC, 7, 35, 1, "", "findling/v1/products.proto"
 )
 # @@protoc_insertion_point(imports)
 
 _sym_db = _symbol_database.Default()
 
 
-
-
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x66indling/v1/products.proto\x12\x0b\x66indling.v1\"[\n\x05\x41rray\x12&\n\x04type\x18\x01 \x01(\x0e\x32\x18.findling.v1.ElementType\x12\r\n\x05shape\x18\x02 \x03(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\r\n\x05texts\x18\x04 \x03(\t\"G\n\x07Picture\x12\x0e\n\x04\x66ile\x18\x01 \x01(\x0cH\x00\x12$\n\x06pixels\x18\x02 \x01(\x0b\x32\x12.findling.v1.ArrayH\x00\x42\x06\n\x04\x66orm\"%\n\x04Size\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01\"C\n\x05Query\x12\x16\n\tmin_score\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0csaliency_map\x18\x02 \x01(\x08\x42\x0c\n\n_min_score\"\xe8\x01\n\x08\x46\x65\x61tures\x12\"\n\x06points\x18\x01 \x01(\x0b\x32\x12.findling.v1.Array\x12\"\n\x06scales\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array\x12\"\n\x06\x61ngles\x18\x03 \x01(\x0b\x32\x12.findling.v1.Array\x12$\n\x08saliency\x18\x04 \x01(\x0b\x32\x12.findling.v1.Array\x12 \n\x04jets\x18\x05 \x01(\x0b\x32\x12.findling.v1.Array\x12(\n\x0csaliency_map\x18\x06 \x01(\x0b\x32\x12.findling.v1.Array\"\xe7\x01\n\x07Regions\x12%\n\nscene_size\x18\x01 \x01(\x0b\x32\x11.findling.v1.Size\x12\"\n\x06pixels\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array\x12\"\n\x06labels\x18\x03 \x01(\x0b\x32\x12.findling.v1.Array\x12!\n\x05\x65\x64ges\x18\x04 \x01(\x0b\x32\x12.findling.v1.Array\x12#\n\x07lengths\x18\x05 \x01(\x0b\x32\x12.findling.v1.Array\x12%\n\tcontrasts\x18\x06 \x01(\x0b\x32\x12.findling.v1.Array\"\x9e\x01\n\nHypothesis\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.findling.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x11\n\x04view\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\ttransform\x18\x05 \x03(\x01\x12#\n\x06\x65ngine\x18\x06 \x01(\x0e\x32\x13.findling.v1.EngineB\x07\n\x05_view\"w\n\x04Mask\x12%\n\nscene_size\x18\x01 \x01(\x0b\x32\x11.findling.v1.Size\x12\x0c\n\x04left\x18\x02 \x01(\r\x12\x0b\n\x03top\x18\x03 \x01(\r\x12\x1f\n\x04size\x18\x04 \x01(\x0b\x32\x11.findling.v1.Size\x12\x0c\n\x04runs\x18\x05 \x03(\r\"\xde\x01\n\tDetection\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x0c\n\x04view\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x1d\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x10.findling.v1.Box\x12\"\n\x06\x63\x65nter\x18\x05 \x01(\x0b\x32\x12.findling.v1.Point\x12\r\n\x05scale\x18\x06 \x01(\x01\x12\r\n\x05\x61ngle\x18\x07 \x01(\x01\x12\x0f\n\x07visible\x18\x08 \x01(\x01\x12\x11\n\ttransform\x18\t \x03(\x01\x12\x1f\n\x04mask\x18\n \x01(\x0b\x32\x11.findling.v1.Mask*\x90\x01\n\x07Product\x12\x17\n\x13PRODUCT_UNSPECIFIED\x10\x00\x12\x11\n\rPRODUCT_SCENE\x10\x01\x12\x14\n\x10PRODUCT_FEATURES\x10\x02\x12\x13\n\x0fPRODUCT_REGIONS\x10\x03\x12\x16\n\x12PRODUCT_HYPOTHESES\x10\x04\x12\x16\n\x12PRODUCT_DETECTIONS\x10\x05*\xa2\x03\n\x0b\x45lementType\x12\x1c\n\x18\x45LEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45LEMENT_TYPE_BOOL\x10\x01\x12\x16\n\x12\x45LEMENT_TYPE_UINT8\x10\x02\x12\x17\n\x13\x45LEMENT_TYPE_UINT16\x10\x03\x12\x17\n\x13\x45LEMENT_TYPE_UINT32\x10\x04\x12\x17\n\x13\x45LEMENT_TYPE_UINT64\x10\x05\x12\x15\n\x11\x45LEMENT_TYPE_INT8\x10\x06\x12\x16\n\x12\x45LEMENT_TYPE_INT16\x10\x07\x12\x16\n\x12\x45LEMENT_TYPE_INT32\x10\x08\x12\x16\n\x12\x45LEMENT_TYPE_INT64\x10\t\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT16\x10\n\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT32\x10\x0b\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT64\x10\x0c\x12\x1a\n\x16\x45LEMENT_TYPE_COMPLEX64\x10\r\x12\x1b\n\x17\x45LEMENT_TYPE_COMPLEX128\x10\x0e\x12\x15\n\x11\x45LEMENT_TYPE_TEXT\x10\x0f*J\n\x06\x45ngine\x12\x16\n\x12\x45NGINE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NGINE_MATCHING\x10\x01\x12\x13\n\x0f\x45NGINE_GROUPING\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(
+    b'\n\x1a\x66indling/v1/products.proto\x12\x0b\x66indling.v1"[\n\x05\x41rray\x12&\n\x04type\x18\x01 \x01(\x0e\x32\x18.findling.v1.ElementType\x12\r\n\x05shape\x18\x02 \x03(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\r\n\x05texts\x18\x04 \x03(\t"G\n\x07Picture\x12\x0e\n\x04\x66ile\x18\x01 \x01(\x0cH\x00\x12$\n\x06pixels\x18\x02 \x01(\x0b\x32\x12.findling.v1.ArrayH\x00\x42\x06\n\x04\x66orm"%\n\x04Size\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\r\n\x05width\x18\x03 \x01(\x01\x12\x0e\n\x06height\x18\x04 \x01(\x01"\xd8\x01\n\x05Query\x12\x16\n\tmin_score\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x0csaliency_map\x18\x02 \x01(\x08\x12 \n\x06region\x18\x03 \x01(\x0b\x32\x10.findling.v1.Box\x12!\n\x05scale\x18\x04 \x01(\x0b\x32\x12.findling.v1.Range\x12!\n\x05\x61ngle\x18\x05 \x01(\x0b\x32\x12.findling.v1.Range\x12\x0f\n\x07objects\x18\x06 \x03(\t\x12\x11\n\x04most\x18\x07 \x01(\rH\x01\x88\x01\x01\x42\x0c\n\n_min_scoreB\x07\n\x05_most""\n\x05Range\x12\x0b\n\x03low\x18\x01 \x01(\x01\x12\x0c\n\x04high\x18\x02 \x01(\x01"\xe8\x01\n\x08\x46\x65\x61tures\x12"\n\x06points\x18\x01 \x01(\x0b\x32\x12.findling.v1.Array\x12"\n\x06scales\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array\x12"\n\x06\x61ngles\x18\x03 \x01(\x0b\x32\x12.findling.v1.Array\x12$\n\x08saliency\x18\x04 \x01(\x0b\x32\x12.findling.v1.Array\x12 \n\x04jets\x18\x05 \x01(\x0b\x32\x12.findling.v1.Array\x12(\n\x0csaliency_map\x18\x06 \x01(\x0b\x32\x12.findling.v1.Array"\xe7\x01\n\x07Regions\x12%\n\nscene_size\x18\x01 \x01(\x0b\x32\x11.findling.v1.Size\x12"\n\x06pixels\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array\x12"\n\x06labels\x18\x03 \x01(\x0b\x32\x12.findling.v1.Array\x12!\n\x05\x65\x64ges\x18\x04 \x01(\x0b\x32\x12.findling.v1.Array\x12#\n\x07lengths\x18\x05 \x01(\x0b\x32\x12.findling.v1.Array\x12%\n\tcontrasts\x18\x06 \x01(\x0b\x32\x12.findling.v1.Array"\x9e\x01\n\nHypothesis\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.findling.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x11\n\x04view\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x11\n\ttransform\x18\x05 \x03(\x01\x12#\n\x06\x65ngine\x18\x06 \x01(\x0e\x32\x13.findling.v1.EngineB\x07\n\x05_view"w\n\x04Mask\x12%\n\nscene_size\x18\x01 \x01(\x0b\x32\x11.findling.v1.Size\x12\x0c\n\x04left\x18\x02 \x01(\r\x12\x0b\n\x03top\x18\x03 \x01(\r\x12\x1f\n\x04size\x18\x04 \x01(\x0b\x32\x11.findling.v1.Size\x12\x0c\n\x04runs\x18\x05 \x03(\r"\xde\x01\n\tDetection\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x0c\n\x04view\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x1d\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x10.findling.v1.Box\x12"\n\x06\x63\x65nter\x18\x05 \x01(\x0b\x32\x12.findling.v1.Point\x12\r\n\x05scale\x18\x06 \x01(\x01\x12\r\n\x05\x61ngle\x18\x07 \x01(\x01\x12\x0f\n\x07visible\x18\x08 \x01(\x01\x12\x11\n\ttransform\x18\t \x03(\x01\x12\x1f\n\x04mask\x18\n \x01(\x0b\x32\x11.findling.v1.Mask*\x90\x01\n\x07Product\x12\x17\n\x13PRODUCT_UNSPECIFIED\x10\x00\x12\x11\n\rPRODUCT_SCENE\x10\x01\x12\x14\n\x10PRODUCT_FEATURES\x10\x02\x12\x13\n\x0fPRODUCT_REGIONS\x10\x03\x12\x16\n\x12PRODUCT_HYPOTHESES\x10\x04\x12\x16\n\x12PRODUCT_DETECTIONS\x10\x05*\xa2\x03\n\x0b\x45lementType\x12\x1c\n\x18\x45LEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45LEMENT_TYPE_BOOL\x10\x01\x12\x16\n\x12\x45LEMENT_TYPE_UINT8\x10\x02\x12\x17\n\x13\x45LEMENT_TYPE_UINT16\x10\x03\x12\x17\n\x13\x45LEMENT_TYPE_UINT32\x10\x04\x12\x17\n\x13\x45LEMENT_TYPE_UINT64\x10\x05\x12\x15\n\x11\x45LEMENT_TYPE_INT8\x10\x06\x12\x16\n\x12\x45LEMENT_TYPE_INT16\x10\x07\x12\x16\n\x12\x45LEMENT_TYPE_INT32\x10\x08\x12\x16\n\x12\x45LEMENT_TYPE_INT64\x10\t\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT16\x10\n\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT32\x10\x0b\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT64\x10\x0c\x12\x1a\n\x16\x45LEMENT_TYPE_COMPLEX64\x10\r\x12\x1b\n\x17\x45LEMENT_TYPE_COMPLEX128\x10\x0e\x12\x15\n\x11\x45LEMENT_TYPE_TEXT\x10\x0f*J\n\x06\x45ngine\x12\x16\n\x12\x45NGINE_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NGINE_MATCHING\x10\x01\x12\x13\n\x0f\x45NGINE_GROUPING\x10\x02\x62\x06proto3'
+)
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
-_builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'findling.v1.products_pb2', _globals)
+_builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, "findling.v1.products_pb2", _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
-  _globals['_PRODUCT']._serialized_start=1385
-  _globals['_PRODUCT']._serialized_end=1529
-  _globals['_ELEMENTTYPE']._serialized_start=1532
-  _globals['_ELEMENTTYPE']._serialized_end=1950
-  _globals['_ENGINE']._serialized_start=1952
-  _globals['_ENGINE']._serialized_end=2026
-  _globals['_ARRAY']._serialized_start=43
-  _globals['_ARRAY']._serialized_end=134
-  _globals['_PICTURE']._serialized_start=136
-  _globals['_PICTURE']._serialized_end=207
-  _globals['_SIZE']._serialized_start=209
-  _globals['_SIZE']._serialized_end=246
-  _globals['_POINT']._serialized_start=248
-  _globals['_POINT']._serialized_end=277
-  _globals['_BOX']._serialized_start=279
-  _globals['_BOX']._serialized_end=337
-  _globals['_QUERY']._serialized_start=339
-  _globals['_QUERY']._serialized_end=406
-  _globals['_FEATURES']._serialized_start=409
-  _globals['_FEATURES']._serialized_end=641
-  _globals['_REGIONS']._serialized_start=644
-  _globals['_REGIONS']._serialized_end=875
-  _globals['_HYPOTHESIS']._serialized_start=878
-  _globals['_HYPOTHESIS']._serialized_end=1036
-  _globals['_MASK']._serialized_start=1038
-  _globals['_MASK']._serialized_end=1157
-  _globals['_DETECTION']._serialized_start=1160
-  _globals['_DETECTION']._serialized_end=1382
+    DESCRIPTOR._loaded_options = None
+    _globals["_PRODUCT"]._serialized_start = 1571
+    _globals["_PRODUCT"]._serialized_end = 1715
+    _globals["_ELEMENTTYPE"]._serialized_start = 1718
+    _globals["_ELEMENTTYPE"]._serialized_end = 2136
+    _globals["_ENGINE"]._serialized_start = 2138
+    _globals["_ENGINE"]._serialized_end = 2212
+    _globals["_ARRAY"]._serialized_start = 43
+    _globals["_ARRAY"]._serialized_end = 134
+    _globals["_PICTURE"]._serialized_start = 136
+    _globals["_PICTURE"]._serialized_end = 207
+    _globals["_SIZE"]._serialized_start = 209
+    _globals["_SIZE"]._serialized_end = 246
+    _globals["_POINT"]._serialized_start = 248
+    _globals["_POINT"]._serialized_end = 277
+    _globals["_BOX"]._serialized_start = 279
+    _globals["_BOX"]._serialized_end = 337
+    _globals["_QUERY"]._serialized_start = 340
+    _globals["_QUERY"]._serialized_end = 556
+    _globals["_RANGE"]._serialized_start = 558
+    _globals["_RANGE"]._serialized_end = 592
+    _globals["_FEATURES"]._serialized_start = 595
+    _globals["_FEATURES"]._serialized_end = 827
+    _globals["_REGIONS"]._serialized_start = 830
+    _globals["_REGIONS"]._serialized_end = 1061
+    _globals["_HYPOTHESIS"]._serialized_start = 1064
+    _globals["_HYPOTHESIS"]._serialized_end = 1222
+    _globals["_MASK"]._serialized_start = 1224
+    _globals["_MASK"]._serialized_end = 1343
+    _globals["_DETECTION"]._serialized_start = 1346
+    _globals["_DETECTION"]._serialized_end = 1568
 # @@protoc_insertion_point(module_scope)

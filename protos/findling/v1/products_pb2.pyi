@@ -63,7 +63,9 @@ class _ElementType:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
 
-class _ElementTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ElementType.ValueType], _builtins.type):
+class _ElementTypeEnumTypeWrapper(
+    _enum_type_wrapper._EnumTypeWrapper[_ElementType.ValueType], _builtins.type
+):
     DESCRIPTOR: _descriptor.EnumDescriptor
     ELEMENT_TYPE_UNSPECIFIED: _ElementType.ValueType  # 0
     """Not valid."""
@@ -191,7 +193,9 @@ class Array(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "shape", b"shape", "texts", b"texts", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "data", b"data", "shape", b"shape", "texts", b"texts", "type", b"type"
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -307,7 +311,9 @@ class Box(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "height", b"height", "width", b"width", "x", b"x", "y", b"y"
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -321,25 +327,120 @@ class Query(_message.Message):
 
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     SALIENCY_MAP_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    ANGLE_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
     """Report detections from this score up, from 0 to 1. Unset, the verifier's own threshold applies."""
     saliency_map: _builtins.bool
     """Have encoding return its saliency map."""
+    most: _builtins.int
+    """Report only the best so many, 1 or more. Unset, all."""
+    @_builtins.property
+    def region(self) -> Global___Box:
+        """Where an object's centre lies. Unset, anywhere."""
+
+    @_builtins.property
+    def scale(self) -> Global___Range:
+        """The least and the greatest scale; if they are equal, the fit is rigid. Unset, any."""
+
+    @_builtins.property
+    def angle(self) -> Global___Range:
+        """Degrees, counter-clockwise from `low` to `high`: 170 to -170 is 20 degrees wide. Unset, any."""
+
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Report only these objects. Empty, all."""
+
     def __init__(
         self,
         *,
         min_score: _builtins.float | None = ...,
         saliency_map: _builtins.bool = ...,
+        region: Global___Box | None = ...,
+        scale: Global___Range | None = ...,
+        angle: Global___Range | None = ...,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+        most: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "min_score", b"min_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal[
+        "_min_score",
+        b"_min_score",
+        "_most",
+        b"_most",
+        "angle",
+        b"angle",
+        "min_score",
+        b"min_score",
+        "most",
+        b"most",
+        "region",
+        b"region",
+        "scale",
+        b"scale",
+    ]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "min_score", b"min_score", "saliency_map", b"saliency_map"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "_min_score",
+        b"_min_score",
+        "_most",
+        b"_most",
+        "angle",
+        b"angle",
+        "min_score",
+        b"min_score",
+        "most",
+        b"most",
+        "objects",
+        b"objects",
+        "region",
+        b"region",
+        "saliency_map",
+        b"saliency_map",
+        "scale",
+        b"scale",
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+    _WhichOneofReturnType__most: _TypeAlias = _typing.Literal["most"]  # noqa: Y015
+    _WhichOneofArgType__most: _TypeAlias = _typing.Literal["_most", b"_most"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(
+        self, oneof_group: _WhichOneofArgType__min_score
+    ) -> _WhichOneofReturnType__min_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__most) -> _WhichOneofReturnType__most | None: ...
 
 Global___Query: _TypeAlias = Query  # noqa: Y015
+
+@_typing.final
+class Range(_message.Message):
+    """The values from one to another, both included."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    low: _builtins.float
+    """Where it starts."""
+    high: _builtins.float
+    """Where it ends."""
+    def __init__(
+        self,
+        *,
+        low: _builtins.float = ...,
+        high: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["high", b"high", "low", b"low"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Range: _TypeAlias = Range  # noqa: Y015
 
 @_typing.final
 class Features(_message.Message):
@@ -387,9 +488,35 @@ class Features(_message.Message):
         jets: Global___Array | None = ...,
         saliency_map: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["angles", b"angles", "jets", b"jets", "points", b"points", "saliency", b"saliency", "saliency_map", b"saliency_map", "scales", b"scales"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal[
+        "angles",
+        b"angles",
+        "jets",
+        b"jets",
+        "points",
+        b"points",
+        "saliency",
+        b"saliency",
+        "saliency_map",
+        b"saliency_map",
+        "scales",
+        b"scales",
+    ]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["angles", b"angles", "jets", b"jets", "points", b"points", "saliency", b"saliency", "saliency_map", b"saliency_map", "scales", b"scales"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "angles",
+        b"angles",
+        "jets",
+        b"jets",
+        "points",
+        b"points",
+        "saliency",
+        b"saliency",
+        "saliency_map",
+        b"saliency_map",
+        "scales",
+        b"scales",
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -441,9 +568,35 @@ class Regions(_message.Message):
         lengths: Global___Array | None = ...,
         contrasts: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["contrasts", b"contrasts", "edges", b"edges", "labels", b"labels", "lengths", b"lengths", "pixels", b"pixels", "scene_size", b"scene_size"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal[
+        "contrasts",
+        b"contrasts",
+        "edges",
+        b"edges",
+        "labels",
+        b"labels",
+        "lengths",
+        b"lengths",
+        "pixels",
+        b"pixels",
+        "scene_size",
+        b"scene_size",
+    ]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrasts", b"contrasts", "edges", b"edges", "labels", b"labels", "lengths", b"lengths", "pixels", b"pixels", "scene_size", b"scene_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "contrasts",
+        b"contrasts",
+        "edges",
+        b"edges",
+        "labels",
+        b"labels",
+        "lengths",
+        b"lengths",
+        "pixels",
+        b"pixels",
+        "scene_size",
+        b"scene_size",
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -489,7 +642,22 @@ class Hypothesis(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "engine", b"engine", "object", b"object", "score", b"score", "transform", b"transform", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "_view",
+        b"_view",
+        "box",
+        b"box",
+        "engine",
+        b"engine",
+        "object",
+        b"object",
+        "score",
+        b"score",
+        "transform",
+        b"transform",
+        "view",
+        b"view",
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__view: _TypeAlias = _typing.Literal["view"]  # noqa: Y015
     _WhichOneofArgType__view: _TypeAlias = _typing.Literal["_view", b"_view"]  # noqa: Y015
@@ -535,7 +703,9 @@ class Mask(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scene_size", b"scene_size", "size", b"size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["left", b"left", "runs", b"runs", "scene_size", b"scene_size", "size", b"size", "top", b"top"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "left", b"left", "runs", b"runs", "scene_size", b"scene_size", "size", b"size", "top", b"top"
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -601,7 +771,28 @@ class Detection(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "center", b"center", "mask", b"mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "box", b"box", "center", b"center", "mask", b"mask", "object", b"object", "scale", b"scale", "score", b"score", "transform", b"transform", "view", b"view", "visible", b"visible"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal[
+        "angle",
+        b"angle",
+        "box",
+        b"box",
+        "center",
+        b"center",
+        "mask",
+        b"mask",
+        "object",
+        b"object",
+        "scale",
+        b"scale",
+        "score",
+        b"score",
+        "transform",
+        b"transform",
+        "view",
+        b"view",
+        "visible",
+        b"visible",
+    ]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

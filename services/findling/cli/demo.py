@@ -5,20 +5,19 @@ from pathlib import Path
 from findling.cli.backend import Backend
 from findling.cli.terminal import Status, emit, say
 
-PHOTO = Path(__file__).with_name("data") / "coins.jpg"
-CREDIT = "Greek coins from Pompeii; Brooklyn Museum, no known copyright restrictions"
-COIN = (600, 24, 140, 132)  # A box around the top right one.
+DATA = Path(__file__).with_name("data")
+PHOTO, EXAMPLES = DATA / "astronaut.jpg", DATA / "examples"
 DRAWING = Path("findling-demo.png")
 
 
 def demo(backend: Backend) -> Status:
     """Find objects in a shipped photo, and draw them here."""
     from findling.cli.run import describe
-    from findling.client import Example, NamedScene
+    from findling.client import NamedScene, examples_in
 
-    say(f"The photo: {CREDIT}.")
-    say("The only example is its top right coin. The others differ in size and relief, and so score lower.")
-    with backend.example_finder([Example(PHOTO, "coin", box=COIN)]) as finder:
+    say("The photo: Eileen Collins, by NASA; public domain.")
+    say("The examples are four parts of it, each turned, resized and relit.")
+    with backend.example_finder(list(examples_in(EXAMPLES))) as finder:
         result = finder.find(NamedScene(PHOTO.name, PHOTO))
     emit(*describe(result))
     result.draw().save(DRAWING)

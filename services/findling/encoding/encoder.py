@@ -9,12 +9,14 @@ from findling.encoding import jets
 from findling.encoding.patches import orient, sample_patches
 from findling.encoding.pyramid import BASE_SIGMA, LEVELS, Octave, octaves
 from findling.encoding.saliency import saliency_map, salient_peaks
-from findling.shared.arrays import Floats
+from findling.shared.arrays import Bytes, Floats
 from findling.shared.context import Context, batches
+from findling.shared.geometry import Box
 from findling.shared.products import Features, Scene
 from findling.shared.stages import Product
 
 _BATCH = 1024  # Points at a time, whose patches fit in the cache.
+_MARGIN = 48  # Pixels around a query's region.
 _NOTHING = Features(*(np.zeros(shape, np.float32) for shape in [(0, 2), 0, 0, 0, (0, 68)]))
 
 
@@ -33,10 +35,11 @@ class JetEncoder:
     """The length of a vivid chroma jet beside the brightness jet's 1."""
 
     def encode(self, scene: Scene, context: Context) -> Features:
-        parts = [_NOTHING]
-        for octave in octaves(scene.pixels):
+        parts, (pixels, corner) = [_NOTHING], _within(scene, context.query.region)
+        for octave in octaves(pixels) if pixels.size else ():
             parts += self._encode_octave(octave, context)
         features = Features.join(parts)
+        features.points[:] += corner
         if context.query.saliency_map:
             return replace(
                 features, saliency_map=saliency_map(features.points, features.saliency, scene.size)
@@ -60,6 +63,15 @@ class JetEncoder:
             [jets.brightness_jets(brightness), self.colour_weight * jets.chroma_jets(*chroma)]
         )
         return Features(points * octave.step + 0.5, sigmas * octave.step, angles, peaks[owners, 3], described)
+
+
+def _within(scene: Scene, region: Box | None) -> tuple[Bytes, tuple[int, int]]:
+    """The pixels around the region, and their top left corner. An object reaches beyond its centre."""
+    x, y, width, height = region or Box(0, 0, *scene.size)
+    reach = _MARGIN + max(width, height) / 8
+    near = Box(x - reach, y - reach, width + 2 * reach, height + 2 * reach).clipped(*scene.size)
+    left, top, across, down = map(int, near)
+    return scene.pixels[top : top + down, left : left + across], (left, top)
 
 
 def _sigmas(levels: Floats) -> Floats:

@@ -20,6 +20,7 @@ from findling.shared.jit import kernel
 from findling.shared.model import Model
 from findling.shared.places import rank_by_place
 from findling.shared.products import Hypotheses, Hypothesis, Regions
+from findling.shared.query import Query
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 
@@ -53,7 +54,7 @@ class RegionGrouper:
         looks, graph = model.opened(Looks), build_graph(regions)
         tree = merge_alike(graph)
         context.checkpoint()
-        nodes, towards, merits = self._seeds(tree, looks)
+        nodes, towards, merits = self._seeds(tree, looks, _in_region(tree, regions, context.query))
         best = self._best(looks.owners[towards], tree.moments[nodes], merits, self.seeds)
         members, merits, moments = grow(graph, tree, looks.targets, nodes[best], towards[best])
         context.checkpoint()
@@ -63,9 +64,9 @@ class RegionGrouper:
         groups = zip(members[chosen], corners.tolist(), owners.tolist(), scores.tolist(), strict=True)
         return tuple(hypothesis for group in groups for hypothesis in self._posed(regions, looks, *group))
 
-    def _seeds(self, tree: Hierarchy, looks: Looks) -> tuple[Ints, Ints, Floats]:
+    def _seeds(self, tree: Hierarchy, looks: Looks, allowed: Bools) -> tuple[Ints, Ints, Floats]:
         """Pairs of a node and a target that it resembles, one for each of its likeliest objects."""
-        nodes = np.flatnonzero(tree.moments[:, AREA] >= self.min_area)
+        nodes = np.flatnonzero(allowed & (tree.moments[:, AREA] >= self.min_area))
         roots = np.sqrt(tree.histograms[nodes] / tree.moments[nodes, AREA, None].astype(np.float32))
         likeness = roots @ looks.targets.roots.T
         nearest = nearest_objects(likeness, looks.owners, self.objects_per_seed, self.min_likeness)
@@ -102,6 +103,11 @@ class RegionGrouper:
         transforms = to_scene @ polar.TURNS[rays] @ looks.to_disc[first + views]
         for view, transform in zip(views.tolist(), transforms, strict=True):
             yield Hypothesis(looks.names[owner], box, score, looks.keys[first + view], transform, "grouping")
+
+
+def _in_region(tree: Hierarchy, regions: Regions, query: Query) -> Bools:
+    zoom, areas = regions.scene_size[0] / regions.labels.shape[1], np.maximum(tree.moments[:, AREA], 1)
+    return query.allows_centre(zoom * tree.moments[:, [SUM_X, SUM_Y]] / areas[:, None], zoom * np.sqrt(areas))
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findling.shared.arrays import Bytes, Floats, Ints
+from findling.shared.arrays import Bools, Bytes, Floats, Ints
 from findling.shared.jit import kernel
 from findling.verification.pyramid import Pyramid
 from findling.verification.templates import OUTLINE_POINTS, PLANES, Grids
@@ -48,7 +48,7 @@ class Aligned(NamedTuple):
 
 
 @kernel
-def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int) -> Aligned:
+def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int, rigid: Bools) -> Aligned:
     starts = np.zeros(len(views) + 1, np.int64)
     starts[1:] = np.cumsum(grids.layout[views, 1] * grids.layout[views, 2])
     out = Aligned(
@@ -61,7 +61,7 @@ def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int) 
     for i, view in enumerate(views):
         cells = out.cells[2 * PLANES * starts[i] : 2 * PLANES * starts[i + 1]].reshape(2, PLANES, -1)
         _unpack(grids.cells, grids.layout[view, 0], cells[0])
-        _align(scene, grids, view, steps, cells, out.poses[i], out.lights[i], out.outlines[i])
+        _align(scene, grids, view, steps, rigid[i], cells, out.poses[i], out.lights[i], out.outlines[i])
     return out
 
 
@@ -80,6 +80,7 @@ def _align(
     grids: Grids,
     view: int,
     steps: int,
+    rigid: bool,
     cells: Floats,
     pose: Floats,
     light: Floats,
@@ -111,7 +112,7 @@ def _align(
             break
         _hold_cells(template, patch, light, columns, spacing, variance, holds)
         _hold_outline(outline, found, spacing, holds, count)
-        settled = _step(holds, pose) < SETTLED * spacing
+        settled = _step(holds, pose, rigid) < SETTLED * spacing
 
 
 @kernel
@@ -300,10 +301,12 @@ def _hold_outline(outline: Floats, found: Floats, spacing: float, holds: Floats,
 
 
 @kernel
-def _step(holds: Floats, pose: Floats) -> float:
+def _step(holds: Floats, pose: Floats, rigid: bool) -> float:
     """Solve for a small homography in the figure's frame, apply it, and return its size."""
     system = _normal_equations(holds)
     _add_priors(system, pose)
+    if rigid:
+        _allow_only_shift_and_turn(system)
     change = _solve(system)
     size = math.sqrt((change**2).sum())
     change *= min(1.0, LONGEST_STEP / (size + 1e-12))
@@ -377,6 +380,15 @@ def _add_priors(system: Floats, pose: Floats) -> None:
         system[i, 9] -= PERSPECTIVE_PRIOR * value
     for i in range(8):
         system[i, i] += DAMPING
+
+
+@kernel
+def _allow_only_shift_and_turn(system: Floats) -> None:
+    lock = 1e6 * system[2, 2]
+    for i in (0, 1, 3, 4, 6, 7):
+        system[i, i] += lock
+    system[1, 3] += lock  # Entries 1 and 3 may still change, by opposite amounts.
+    system[3, 1] += lock
 
 
 @kernel

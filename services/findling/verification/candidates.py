@@ -148,7 +148,7 @@ def _support(
             if across <= 0 or down <= 0:
                 continue
             overlap = across * down / (width * height + claims[j, 2] * claims[j, 3] - across * down)
-            score, engine = scores[j] * min(1.0, max(0.0, (overlap - 0.2) / 0.3)), engines[j]
+            score, engine = scores[j] * min(1.0, max(0.0, (overlap - 0.25) / 0.35)), engines[j]
             if claimed[j] == objects[i]:
                 out[i, 2 * engine] = max(out[i, 2 * engine], score)
                 out[i, 2 * engine + 1] = max(out[i, 2 * engine + 1], overlap)

@@ -21,6 +21,7 @@ CONTEST = (
     "fit below that one's",  # Beside a true copy, a look-alike shows.
 )
 SAME_INSTANCE = 0.55  # Two candidates of one object are one when either covers this much of the other.
+ECHO = 0.15  # From this much, one that fits half as well is a misplaced copy of the other.
 SAME_PLACE = 0.6  # Two of different objects are rivals when each covers this much of the other.
 PART_OF = 0.75  # A candidate that lies this much in a larger one of its object may be one face of it,
 WHOLE_LEEWAY = 4.0  # and gives way if that explains more, unless its log-odds are greater by this much.
@@ -95,7 +96,8 @@ def _duel(grids: Grids, field: _Standing, i: int, j: int, kept: Bools, evidence:
     ):
         kept[j], field.odds[i] = False, field.odds[j]
     else:
-        kept[i] = max(under, over) < SAME_INSTANCE
+        echo = max(under, over) > ECHO and field.fits[i] < field.fits[j] / 2
+        kept[i] = max(under, over) < SAME_INSTANCE and not echo
         evidence[i, 3] = max(evidence[i, 3], max(under, over) * field.chances[j])
 
 

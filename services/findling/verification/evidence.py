@@ -44,6 +44,7 @@ COLOUR = {
     "share of near chroma": FOR,
     "misfit": AGAINST,
     "share in the scene": FOR,
+    "share of clashing colours": AGAINST,  # Where the brightness fits: a look-alike, and no occluder.
 }
 OUTLINE = {
     "outline in the scene": EITHER,
@@ -103,6 +104,7 @@ def _colour(template: Floats, patch: Floats, light: Floats, fits: Floats, out: F
     out[9], out[10], out[11] = _tints(best, best_cr, best_cb)
     out[12], out[13], out[14], out[15] = _colour_shares(template, patch, light, gain, best.seen_mean, fits)
     out[16] = weights.sum() / (template[3].sum() + 1e-6)
+    out[17] = _clash(template, patch, light, best.seen_mean)
 
 
 @kernel
@@ -150,6 +152,19 @@ def _colour_shares(
         total, close, near = total + w, close + w / (one + (error * f32(3)) ** 2), near + w * fits[j]
         tinted, misfit = tinted + w / (one + (stray * f32(2)) ** 2), misfit + w * say[j] * error
     return float(close / total), float(near / total), float(tinted / total), math.log(misfit / total + 0.01)
+
+
+@kernel
+def _clash(template: Floats, patch: Floats, light: Floats, brightness: float) -> float:
+    y, cr, cb = template[0], template[1], template[2]
+    seen_y, seen_cr, seen_cb, weights = patch[0], patch[1], patch[2], patch[3]
+    (a, b), (c, d), (e, f), limit = light[0], light[1], light[2], f32((brightness + 40) ** 2 / 100)
+    total = clashing = f32(1e-6)
+    for j in range(len(weights)):
+        chroma = (seen_cr[j] - c * cr[j] - d) ** 2 + (seen_cb[j] - e * cb[j] - f) ** 2
+        total += weights[j]
+        clashing += weights[j] * f32(chroma > limit + (seen_y[j] - a * y[j] - b) ** 2)
+    return float(clashing / total)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """One scene's rounds of alignment and judgement, from coarse to fine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from findling.shared.arrays import Floats, Ints
 from findling.shared.context import Context, batches
 from findling.shared.places import rank_by_place
 from findling.shared.products import Hypotheses, Scene
+from findling.shared.query import Query
 from findling.verification.alignment import align
 from findling.verification.candidates import (
     POSE,
@@ -25,14 +27,16 @@ from findling.verification.evidence import EVIDENCE, measure
 from findling.verification.judges import ROUNDS, Judge
 from findling.verification.pyramid import build_pyramid
 from findling.verification.templates import Templates
+from findling.verification.wishes import made_rigid, wanted
 
 JUDGED = EVIDENCE | POSE | SUPPORT  # The columns of a candidate's evidence.
 COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
 HOPELESS = -30.0  # The log-odds of a pose that ran away.
-# Above these log-odds, the closer fit of gradients chooses between candidates, and then the smaller turn.
-SURE, FIT_WEIGHT, UPRIGHT_WEIGHT = 4.0, 8.0, 0.1
+# Above these log-odds, the closer fit of gradients chooses between candidates. Ties go to a pose
+# that the query wants, and then to the smaller turn.
+SURE, FIT_WEIGHT, TIE_WEIGHT = 4.0, 8.0, 0.1
 
 
 class Rounds:
@@ -49,10 +53,11 @@ class Rounds:
 
     def examine(self, level: int, views: Ints, poses: Floats) -> Candidates:
         """Align these views from these poses, and judge what comes of them."""
-        grids, templates = self._templates.levels[level], self._templates
+        grids, templates, query = self._templates.levels[level], self._templates, self._context.query
+        poses, rigid = made_rigid(views, poses, templates, query if level == FINE else Query())
 
         def work(rows: slice) -> tuple[Floats, Floats, list[Floats]]:
-            aligned = align(self._pyramid, grids, views[rows], poses[rows], STEPS[level])
+            aligned = align(self._pyramid, grids, views[rows], poses[rows], STEPS[level], rigid[rows])
             evidence, agreement = measure(grids, views[rows], aligned)
             return aligned.poses, evidence, [agreement[a:b] for a, b in pairwise(aligned.starts.tolist())]
 
@@ -70,7 +75,7 @@ class Rounds:
 
     def best(self, candidates: Candidates, per_place: int, long_shots: int, min_odds: float) -> Candidates:
         """The best few of each object and place: all that are likely, and some that are not. Best first."""
-        candidates = candidates[np.argsort(-_merit(candidates), kind="stable")]
+        candidates = candidates[np.argsort(-self._merit(candidates), kind="stable")]
         objects, poses = self._templates.objects[candidates.views], candidates.poses
         ranks, _ = rank_by_place(objects, poses[:, :2, 2], self._reach(candidates))
         candidates = candidates[(ranks < per_place) & (candidates.odds > min_odds)]
@@ -95,23 +100,22 @@ class Rounds:
             tried.update((walker, view) for walker, _, view in steps)
             rows, slots, views = np.array(steps).T.copy()
             poses = candidates.poses[rows] @ templates.turns[candidates.views[rows], slots]
-            candidates, walkers = _improved(candidates, self.examine(level, views, poses), rows)
+            candidates, walkers = self._improved(candidates, self.examine(level, views, poses), rows)
         return candidates
 
     def _reach(self, candidates: Candidates) -> Floats:
         """How near two centres are to be one place: thin objects can stand close."""
         return 0.4 * radii(candidates.poses) * self._templates.girths[candidates.views]
 
+    def _improved(self, candidates: Candidates, rivals: Candidates, rows: Ints) -> tuple[Candidates, Ints]:
+        """`candidates`, each replaced by the best of its `rivals` that beats it; and which were replaced."""
+        both, owners = Candidates.join([candidates, rivals]), np.append(np.arange(len(candidates)), rows)
+        order = np.lexsort((-self._merit(both), owners))
+        winners = order[np.searchsorted(owners[order], np.arange(len(candidates)))]
+        return both[winners], np.flatnonzero(winners >= len(candidates))
 
-def _improved(candidates: Candidates, rivals: Candidates, rows: Ints) -> tuple[Candidates, Ints]:
-    """`candidates`, each replaced by the best of its `rivals` that beats it; and which were replaced."""
-    both, owners = Candidates.join([candidates, rivals]), np.append(np.arange(len(candidates)), rows)
-    order = np.lexsort((-_merit(both), owners))
-    winners = order[np.searchsorted(owners[order], np.arange(len(candidates)))]
-    return both[winners], np.flatnonzero(winners >= len(candidates))
-
-
-def _merit(candidates: Candidates) -> Floats:
-    fit, upright = np.maximum(candidates.fits, 0) ** 2, np.cos(turns(candidates.poses))
-    merit: Floats = np.minimum(candidates.odds, SURE) + FIT_WEIGHT * fit + UPRIGHT_WEIGHT * upright
-    return merit
+    def _merit(self, candidates: Candidates) -> Floats:
+        views, poses, query = candidates.views, candidates.poses, replace(self._context.query, objects=())
+        liked = np.cos(turns(poses)) + 3 * wanted(views, poses, self._templates, query)
+        merit: Floats = np.minimum(candidates.odds, SURE) + FIT_WEIGHT * np.maximum(candidates.fits, 0) ** 2
+        return merit + TIE_WEIGHT * liked

@@ -91,6 +91,8 @@ class Templates:
         self.cropped: Bools = arrays["cropped"]
         self.frames: Floats = arrays["frames"]
         self.placements: Floats = arrays["placements"]
+        self.given_radii: Floats = self.frames[:, 0, 0] / np.sqrt(np.linalg.det(self.placements))
+        """Each figure's radius in the picture that the user gave."""
         self.hulls: Floats = arrays["hulls"]
         """(views, 2, HULL_POINTS, 2) around the whole view, and around its figure."""
         self.girths: Floats = np.minimum(1, np.pi / 2 / np.linalg.norm(self.hulls[:, 1], axis=2).max(axis=1))

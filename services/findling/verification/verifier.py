@@ -24,6 +24,7 @@ from findling.verification.judges import (
 from findling.verification.report import report
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.templates import Templates, compile_templates
+from findling.verification.wishes import worth_trying
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ class DenseVerifier:
         templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
         rounds = Rounds(scene, hypotheses, templates, judges, context)
 
-        coarse = rounds.examine(COARSE, *starting_poses(hypotheses, templates))
+        views, poses = starting_poses(hypotheses, templates)
+        tried = worth_trying(views, poses, templates, context.query)
+        coarse = rounds.examine(COARSE, views[tried], poses[tried])
         coarse = rounds.best(coarse, 2, self.middle_shots, self.min_odds)
         middle = rounds.examine(MIDDLE, coarse.views, coarse.poses)
         middle = rounds.best(middle, 1, self.fine_shots, self.min_odds)

@@ -97,7 +97,7 @@ class Operator:
         if self.makes == "hypotheses":  # Signed here, so that no plug-in can forget to.
             engine: Any = self.step.stage
             return tuple(one if one.engine == engine else replace(one, engine=engine) for one in made)
-        return made
+        return context.query.select(made) if self.makes == "detections" else made
 
 
 def _constructor(step: Step) -> Callable[..., Implementation]:

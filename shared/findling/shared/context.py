@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from findling.shared.errors import CancelledError, InputError
+from findling.shared.errors import CancelledError
+from findling.shared.query import Query as Query
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -14,20 +15,6 @@ Outcome = TypeVar("Outcome")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="findling")
-
-
-@dataclass(frozen=True)
-class Query:
-    """What the caller wants from a scene."""
-
-    min_score: float | None = None
-    """Report detections from this score up, in place of the verifier's threshold. It only filters."""
-    saliency_map: bool = False
-    """Have encoding return its saliency map."""
-
-    def __post_init__(self) -> None:
-        if self.min_score is not None and not 0 <= self.min_score <= 1:
-            raise InputError(f"the minimum score must be from 0 to 1, not {self.min_score}")
 
 
 @dataclass(frozen=True)

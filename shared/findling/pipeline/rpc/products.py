@@ -37,12 +37,28 @@ _REGION_ARRAYS = ("pixels", "labels", "edges", "lengths", "contrasts")
 
 
 def pack_query(query: Query) -> pb.Query:
-    return pb.Query(min_score=query.min_score, saliency_map=query.saliency_map)
+    return pb.Query(
+        min_score=query.min_score,
+        saliency_map=query.saliency_map,
+        region=pack_box(query.region) if query.region else None,
+        scale=pb.Range(low=query.scale[0], high=query.scale[1]) if query.scale else None,
+        angle=pb.Range(low=query.angle[0], high=query.angle[1]) if query.angle else None,
+        objects=query.objects,
+        most=query.most,
+    )
 
 
 def unpack_query(message: pb.Query) -> Query:
-    min_score = message.min_score if message.HasField("min_score") else None
-    return Query(min_score=min_score, saliency_map=message.saliency_map)
+    has = message.HasField
+    return Query(
+        min_score=message.min_score if has("min_score") else None,
+        saliency_map=message.saliency_map,
+        region=unpack_box(message.region) if has("region") else None,
+        scale=(message.scale.low, message.scale.high) if has("scale") else None,
+        angle=(message.angle.low, message.angle.high) if has("angle") else None,
+        objects=tuple(message.objects),
+        most=message.most if has("most") else None,
+    )
 
 
 def pack_scene(scene: Scene) -> pb.Picture:
