@@ -117,5 +117,6 @@ class Rounds:
     def _merit(self, candidates: Candidates) -> Floats:
         views, poses, query = candidates.views, candidates.poses, replace(self._context.query, objects=())
         liked = np.cos(turns(poses)) + 3 * wanted(views, poses, self._templates, query)
-        merit: Floats = np.minimum(candidates.odds, SURE) + FIT_WEIGHT * np.maximum(candidates.fits, 0) ** 2
-        return merit + TIE_WEIGHT * liked
+        fit = np.maximum(candidates.fits, 0) ** 2
+        merit: Floats = np.minimum(candidates.odds, SURE) + FIT_WEIGHT * fit + TIE_WEIGHT * liked
+        return merit
