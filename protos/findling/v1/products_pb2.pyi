@@ -321,25 +321,84 @@ class Query(_message.Message):
 
     MIN_SCORE_FIELD_NUMBER: _builtins.int
     SALIENCY_MAP_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    ANGLE_FIELD_NUMBER: _builtins.int
+    OBJECTS_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
     """Report detections from this score up, from 0 to 1. Unset, the verifier's own threshold applies."""
     saliency_map: _builtins.bool
     """Have encoding return its saliency map."""
+    most: _builtins.int
+    """Report only the best so many, 1 or more. Unset, all."""
+    @_builtins.property
+    def region(self) -> Global___Box:
+        """Where an object's centre lies. Unset, anywhere."""
+
+    @_builtins.property
+    def scale(self) -> Global___Range:
+        """The least and the greatest scale; if they are equal, the fit is rigid. Unset, any."""
+
+    @_builtins.property
+    def angle(self) -> Global___Range:
+        """Degrees, counter-clockwise from `low` to `high`: 170 to -170 is 20 degrees wide. Unset, any."""
+
+    @_builtins.property
+    def objects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Report only these objects. Empty, all."""
+
     def __init__(
         self,
         *,
         min_score: _builtins.float | None = ...,
         saliency_map: _builtins.bool = ...,
+        region: Global___Box | None = ...,
+        scale: Global___Range | None = ...,
+        angle: Global___Range | None = ...,
+        objects: _abc.Iterable[_builtins.str] | None = ...,
+        most: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "min_score", b"min_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "region", b"region", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "min_score", b"min_score", "saliency_map", b"saliency_map"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "objects", b"objects", "region", b"region", "saliency_map", b"saliency_map", "scale", b"scale"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
+    _WhichOneofReturnType__most: _TypeAlias = _typing.Literal["most"]  # noqa: Y015
+    _WhichOneofArgType__most: _TypeAlias = _typing.Literal["_most", b"_most"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__most) -> _WhichOneofReturnType__most | None: ...
 
 Global___Query: _TypeAlias = Query  # noqa: Y015
+
+@_typing.final
+class Range(_message.Message):
+    """The values from one to another, both included."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    low: _builtins.float
+    """Where it starts."""
+    high: _builtins.float
+    """Where it ends."""
+    def __init__(
+        self,
+        *,
+        low: _builtins.float = ...,
+        high: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["high", b"high", "low", b"low"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Range: _TypeAlias = Range  # noqa: Y015
 
 @_typing.final
 class Features(_message.Message):
