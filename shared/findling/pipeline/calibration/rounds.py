@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple, Protocol, TypeAlias, cast, overload
 
+from findling.pipeline.blas import serial_blas
 from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import REMOTE
@@ -83,6 +84,7 @@ class Calibration:
             round = self.calibrator.advance(brief, round.state, job.results(next(numbers), round, context))
         return round.state
 
+    @serial_blas()
     def run(
         self,
         task: Task,
