@@ -10,7 +10,7 @@ import numpy as np
 
 from findling.calibration.memori import exploration, invariance, paths, segmentation_noise, view_selection
 from findling.calibration.memori.report import report
-from findling.calibration.memori.tables import Columns, joined, named, of_rows, table, where
+from findling.calibration.memori.tables import Columns, in_domain, joined, named, of_rows, table, where
 from findling.shared.calibration import Adjustment, Bench, Brief, Listing, Record, Round, Task, Tuning
 from findling.shared.context import Context, batches
 from findling.shared.errors import InputError
@@ -41,7 +41,7 @@ class MemoriCalibrator:
     tau_percentile: float = 99.8
     pastes: int = 0
     """For each relevant view. 0 is the paper's 100, or as few as 10 where that still makes 10,000."""
-    scenes: int = 10
+    scenes: int = 8
     """On how many the exploration parameters are tried. 0 leaves them as shipped."""
 
     def __post_init__(self) -> None:
@@ -86,8 +86,12 @@ class MemoriCalibrator:
         return Round(state, "Pasting views", tasks)
 
     def _after_pastes(self, brief: Brief, state: Columns) -> Round:
-        state |= named("fitted", segmentation_noise.estimate(table(state, "pastes"), self._percentiles))
-        state |= named("fitted", paths.estimate(state["paths.f_b"], self._percentiles))
+        alpha_1 = segmentation_noise.least_scale(
+            table(state, "pastes"), float(state["fitted.alpha_1"]), self.epsilon
+        )
+        state |= named("fitted", {"alpha_1": alpha_1})
+        state |= named("fitted", segmentation_noise.estimate(in_domain(state, "pastes"), self._percentiles))
+        state |= named("fitted", paths.estimate(in_domain(state, "paths")["f_b"], self._percentiles))
         keys, shape = [view.key for view in brief.views], (self.scenes, exploration.VIEWS_PER_SCENE)
         scenes = enumerate(np.random.default_rng(0).choice(keys, shape).tolist())
         tasks = [Task("scenes", seed, tuple(views), table(state, "fitted")) for seed, views in scenes]
@@ -136,15 +140,15 @@ class MemoriCalibrator:
         p = Parameters.of({**task.inputs, **sizes}, {})
         if task.kind == "scenes":
             return {"scenes.overlaps": exploration.trial(p, sizes, bench, rng, context)[None]}
-        rows, ratios = [], []
-        for view in bench.views:
-            for row, f_b in segmentation_noise.trials(
-                view, int(task.inputs["count"]), p, bench, rng, context
-            ):
-                rows.append(row | {"object": view.object})
-                ratios.append(f_b)
-        return _stamped(task, "pastes", of_rows(rows)) | _stamped(
-            task, "paths", {"f_b": np.concatenate(ratios)}
+        count = int(task.inputs["count"])
+        trials = [
+            trial
+            for view in bench.views
+            for trial in segmentation_noise.trials(view, count, p, bench, rng, context)
+        ]
+        nodes = [{"f_b": f_b, "scale": np.full(len(f_b), row["scale"])} for row, f_b in trials]
+        return _stamped(task, "pastes", of_rows([row for row, _ in trials])) | _stamped(
+            task, "paths", joined(nodes)
         )
 
     def tuning(self, outcome: Record, views: Sequence[Listing]) -> Tuning:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from findling.calibration.memori.segmentation_noise import random_pose
+from findling.calibration.memori.segmentation_noise import photographed, random_pose
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.backgrounds import background
 from findling.shared.calibration import Bench
@@ -76,7 +76,7 @@ def _scene(p: Parameters, bench: Bench, rng: Generator) -> tuple[Scene, list[tup
         for x, y, width, height in places[~box_overlaps(places, np.array(taken)).any(axis=1)][:1]:
             taken.append(Box(x, y, width, height))
             truths.append((view.object, paste(canvas, view, translation(x - box.x, y - box.y) @ turned)))
-    return Scene(canvas), truths
+    return photographed(canvas), truths
 
 
 def _solutions(

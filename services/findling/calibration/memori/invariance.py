@@ -41,7 +41,7 @@ def _transformed(view: View, scale: float) -> Iterator[Sums]:
     size = math.ceil(mask.shape[1] * scale), math.ceil(mask.shape[0] * scale)
     smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     layer = cv2.resize(np.dstack([pixels, mask * np.uint8(255)]), size, interpolation=smoothing)
-    for angle in ANGLES:
+    for angle in ANGLES.tolist():
         box = Box.around(project(rotation(angle), Box(0, 0, *size).corners))
         canvas = math.ceil(box.width), math.ceil(box.height)
         turned = warp(layer, translation(-box.x, -box.y) @ rotation(angle), canvas)

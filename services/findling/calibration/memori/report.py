@@ -7,7 +7,8 @@ from itertools import compress
 import numpy as np
 
 from findling.calibration.memori import exploration, invariance, paths
-from findling.calibration.memori.tables import Columns, table, where
+from findling.calibration.memori.segmentation_noise import survived
+from findling.calibration.memori.tables import Columns, in_domain, table, where
 from findling.shared.arrays import Array, Floats
 from findling.shared.calibration import Brief, Record
 from findling.shared.findings import (
@@ -36,10 +37,10 @@ def parameters(outcome: Record) -> Parameters:
 
 
 def report(brief: Brief, outcome: Record, epsilon: float) -> Findings:
-    p, views, pastes = parameters(outcome), table(outcome, "views"), table(outcome, "pastes")
+    p, views, pastes = parameters(outcome), table(outcome, "views"), in_domain(outcome, "pastes")
     pastes["right"] = pastes["taken_for"] == pastes["object"]
     pastes["found"] = pastes["right"] & (pastes["d"] <= p.d_g) & (pastes["D"] <= p.D_g)
-    right = where(pastes, pastes["right"] | ~pastes["right"].any())
+    right = where(pastes, survived(pastes) | ~survived(pastes).any())
     figures = (
         Figure("Leave-one-out accuracy", f"{views['left_out'].mean():.4f}"),
         Figure("Relevant views", f"{views['relevant'].sum():,} of {len(brief.views):,}"),
@@ -56,7 +57,7 @@ def report(brief: Brief, outcome: Record, epsilon: float) -> Findings:
         _domain(outcome["transforms.recognised"].mean(axis=0), epsilon),
         _noise(pastes, right, p),
         _objects(pastes),
-        _paths(outcome["paths.f_b"], p),
+        _paths(in_domain(outcome, "paths")["f_b"], p),
         *([_exploration(outcome["scenes.overlaps"].mean(axis=0), p)] if "scenes.overlaps" in outcome else []),
     )
     return Findings(figures, sections)
@@ -93,7 +94,7 @@ def _domain(rho: Floats, epsilon: float) -> Section:
     return Section(
         "Scale and angle",
         f"The share of the relevant views that are recognised after each transform. {inside} of the "
-        f"{rho.size} make the domain of invariance. Objects are not reported at other scales.",
+        f"{rho.size} make the domain of invariance. Segmentation may raise its least scale.",
         grids=(Grid("Recognition rate", "Angle, degrees", "Scale", columns, rows, shares),),
     )
 
@@ -102,10 +103,11 @@ def _noise(pastes: Columns, right: Columns, p: Parameters) -> Section:
     return Section(
         "Segmentation noise",
         "Each relevant view was pasted on backgrounds, and cut out again along the borders of the regions. "
-        "Each parameter is a percentile of one of these distributions.",
+        "Each parameter is a percentile of one of these distributions. All but that of L leave out the "
+        "pastes that came out badly.",
         plots=(
-            _histogram("Pixels added", "Percent of the object", pastes["added"], tau=p.tau),
-            _histogram("Pixels subtracted", "Percent of the object", pastes["subtracted"], tau=p.tau),
+            _histogram("Pixels added", "Percent of the object", right["added"], tau=p.tau),
+            _histogram("Pixels subtracted", "Percent of the object", right["subtracted"], tau=p.tau),
             _histogram("Regions of an object", "Regions", pastes["regions"], L=p.L),
             _histogram("Distance without shape", "d", right["d"], d_o=p.d_o, d_g=p.d_g),
             _histogram("Distance with shape", "D", right["D"], D_g=p.D_g),

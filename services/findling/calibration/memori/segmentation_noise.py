@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from findling.calibration.memori import paths
+from findling.calibration.memori.invariance import SCALES
 from findling.calibration.memori.tables import Columns, where
 from findling.shared.arrays import Bools, Bytes, Floats, Ints
 from findling.shared.backgrounds import background
@@ -22,11 +24,15 @@ from findling.shared.memori.log_polar import align, log_polar
 from findling.shared.memori.parameters import Parameters
 from findling.shared.memori.recogniser import Descriptors, ObjectRecogniser
 from findling.shared.pasting import outline_box, paste, pose
+from findling.shared.pictures import read_scene
 from findling.shared.products import Mask, Scene
 from findling.shared.views import View
 
 MARGIN = 20  # Pixels of background around a pasted view.
 PASTES_PER_BACKGROUND = 10
+JPEG_QUALITY = 90
+SURE_SCALE = 0.56  # From here up, segmentation never narrows the domain.
+WELL_DETECTED = 0.8  # The overlap with which a view has survived segmentation.
 
 
 def trials(
@@ -41,8 +47,9 @@ def trials(
         sums = Sums(*(rows[inside].sum(axis=0, keepdims=True) for rows in (graph.histograms, graph.moments)))
         (d,), ((nearest,), (D,)) = recogniser.d(sums.histograms).distances, recogniser.D(Descriptors.of(sums))
         mask = graph.mask(regions, np.flatnonzero(inside))
-        covered, area = mask.to_array(), max(np.count_nonzero(truth), 1)
+        covered, area = mask.to_array(), max(int(truth.sum()), 1)
         row = {
+            "object": view.object,
             "scale": scale,
             "taken_for": model.arrays["objects"][nearest],
             "d": d,
@@ -55,14 +62,36 @@ def trials(
         yield row | errors, paths.f_b(graph, inside, recogniser, p, rng, context)
 
 
+def survived(pastes: Columns) -> Bools:
+    """Which pastes were well cut out, and then classified as their own object."""
+    mu = (100 - pastes["subtracted"]) / (100 + pastes["added"])
+    alive: Bools = (pastes["taken_for"] == pastes["object"]) & (mu > WELL_DETECTED)
+    return alive
+
+
+def least_scale(pastes: Columns, alpha_1: float, epsilon: float) -> float:
+    """alpha_1, raised past the scales at which segmentation costs more than `epsilon` of the views.
+
+    The features hold for smaller objects than the segmenter can cut out. Left in, those would set the
+    percentiles, and so loosely that patches of background pass.
+    """
+    alive, scales = survived(pastes), pastes["scale"]
+    for low, high in pairwise(SCALES[(alpha_1 <= SCALES) & (SCALES <= SURE_SCALE)].tolist()):
+        within, above = alive[(low <= scales) & (scales < high)], alive[scales >= high]
+        if not len(above) or (len(within) and within.mean() >= above.mean() - epsilon):
+            return float(low)
+    return max(alpha_1, SURE_SCALE)
+
+
 def estimate(pastes: Columns, percentiles: Mapping[str, float]) -> dict[str, float]:
-    """L, tau and the three distances. If no paste was recognised, distances stay as shipped."""
-    noise = max(np.percentile(pastes[column], percentiles["tau"]) for column in ("added", "subtracted"))
-    values = {"L": math.ceil(np.percentile(pastes["regions"], percentiles["L"])), "tau": float(noise)}
-    right = where(pastes, pastes["taken_for"] == pastes["object"])
-    for name in ("d_o", "d_g", "D_g") if len(right["d"]) else ():
-        values[name] = float(np.percentile(right[name[0]], percentiles[name]))
-    return values
+    """L, tau and the three distances. The last four stay as shipped if no paste survived."""
+    values: dict[str, float] = {"L": math.ceil(np.percentile(pastes["regions"], percentiles["L"]))}
+    if not survived(pastes).any():
+        return values
+    good = where(pastes, survived(pastes))
+    tau = max(np.percentile(good[column], percentiles["tau"]) for column in ("added", "subtracted"))
+    distances = {name: np.percentile(good[name[0]], percentiles[name]) for name in ("d_o", "d_g", "D_g")}
+    return values | {name: float(value) for name, value in (distances | {"tau": tau}).items()}
 
 
 def best_regions(labels: Ints, truth: Bools) -> Bools:
@@ -74,7 +103,7 @@ def best_regions(labels: Ints, truth: Bools) -> Bools:
     inside = cv2.resize(truth.view(np.uint8), labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     depths = (cv2.distanceTransform(side, cv2.DIST_L1, 3) for side in (inside, 1 - inside))
     Q, w_1, w_2 = (np.bincount(labels.ravel(), weights.ravel()) for weights in (inside, *depths))
-    best, ratio = Q >= min(Q.max(), 1), 0.0
+    best, ratio = Q.max() == Q, 0.0
     while True:
         chosen = Q + ratio * (w_1 - w_2) > 0
         better = Q[chosen].sum() / max(w_1[~chosen].sum() + w_2[chosen].sum(), 1e-9)
@@ -86,6 +115,12 @@ def best_regions(labels: Ints, truth: Bools) -> Bools:
 def random_pose(p: Parameters, rng: Generator) -> tuple[float, float]:
     """A scale and an angle in the domain of invariance."""
     return rng.uniform(p.alpha_1, p.alpha_2), rng.uniform(-180, 180)
+
+
+def photographed(canvas: Bytes) -> Scene:
+    """As a camera would store it. JPEG bleeds colour across outlines, which is much of the noise."""
+    _, file = cv2.imencode(".jpg", canvas[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return read_scene(file.tobytes())
 
 
 def _pastes(
@@ -102,7 +137,7 @@ def _pastes(
         left, top = rng.integers(side - width + 1), rng.integers(side - height + 1)
         canvas = ground[top : top + height, left : left + width].copy()
         truth = paste(canvas, view, translation(MARGIN - box.x, MARGIN - box.y) @ turned)
-        yield Scene(canvas), truth, scale, angle
+        yield photographed(canvas), truth, scale, angle
 
 
 def _pose_errors(

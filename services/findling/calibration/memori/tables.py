@@ -31,3 +31,9 @@ def joined(records: Sequence[Record]) -> Columns:
 
 def where(columns: Columns, rows: Bools) -> Columns:
     return {key: column[rows] for key, column in columns.items()}
+
+
+def in_domain(record: Record, name: str) -> Columns:
+    """Those rows of a table of trials whose scale is no less than the fitted alpha_1."""
+    rows = table(record, name)
+    return where(rows, rows["scale"] >= min(record["fitted.alpha_1"], rows["scale"].max(initial=0)))

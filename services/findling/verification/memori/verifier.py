@@ -8,7 +8,6 @@ import numpy as np
 
 from findling.shared.arrays import Array
 from findling.shared.context import Context
-from findling.shared.errors import InputError
 from findling.shared.figure import disc_frame
 from findling.shared.geometry import Box, project, scale_and_angle
 from findling.shared.memori import parameters
@@ -16,9 +15,10 @@ from findling.shared.memori.elongation import view_sizes
 from findling.shared.memori.filters import Filters
 from findling.shared.memori.log_polar import align, log_polar
 from findling.shared.model import Model
-from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Mask, Scene
+from findling.shared.products import Detection, Detections, Hypotheses, Mask, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
+from findling.verification.memori.solutions import silhouette, solution
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class MemoriVerifier:
         table = {f"{column}s": np.array([getattr(view, column) for view in bare]) for column in columns}
         table["frames"] = np.array([disc_frame(view.mask) for view in bare])
         table["log_polars"] = np.array(context.spread(lambda view: log_polar(view.pixels, view.mask), bare))
+        table["silhouettes"] = np.array([silhouette(view) for view in bare])
         return Model(table | view_sizes(bare))
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
@@ -54,30 +55,10 @@ class MemoriVerifier:
             context.checkpoint()
             if hypothesis.score < (context.query.min_score or 0):
                 break
-            mask, row = _solution(hypothesis, scene, model.opened(_rows))
+            mask, row = solution(hypothesis, scene, model)
             if filters.keep(mask, arrays["areas"][row], arrays["axes"][row]):
                 detections.append(_detection(scene, mask, hypothesis.score, row, arrays))
         return tuple(detections)
-
-
-def _rows(arrays: Mapping[str, Array]) -> dict[tuple[str, str | None], int]:
-    views = zip(arrays["objects"].tolist(), arrays["keys"].tolist(), strict=True)
-    return {view: row for row, view in enumerate(views)}
-
-
-def _solution(
-    hypothesis: Hypothesis, scene: Scene, rows: Mapping[tuple[str, str | None], int]
-) -> tuple[Mask, int]:
-    """A hypothesis's pixels, and the row of its view."""
-    if hypothesis.mask is None or hypothesis.view is None:
-        raise InputError(
-            'verification "memori" needs hypotheses with a view and a mask, as its grouping makes'
-        )
-    if tuple(hypothesis.mask.scene_size) != scene.size:
-        raise InputError("a hypothesis's mask must be of its scene's size")
-    if (hypothesis.object, hypothesis.view) not in rows:
-        raise InputError(f"a hypothesis names a view of {hypothesis.object!r} that the model lacks")
-    return hypothesis.mask, rows[hypothesis.object, hypothesis.view]
 
 
 def _detection(scene: Scene, mask: Mask, score: float, row: int, arrays: Mapping[str, Array]) -> Detection:

@@ -19,11 +19,11 @@ _COS, _SIN = (
 def axes(mask: Bools) -> Floats:
     """e_1 and e_2 of some pixels, the shorter first."""
     outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return np.sort(cv2.minAreaRect(np.concatenate(outlines))[1]) + 1
+    return np.array(sorted(cv2.minAreaRect(np.concatenate(outlines))[1]), np.float64) + 1
 
 
 def view_sizes(views: Sequence[View]) -> dict[str, Array]:
-    """The `areas` and `axes` of views, in pixels of the pictures that the user gave, and their `zooms` since."""
+    """The `areas` and `axes` of views, in pixels as the user gave them, and their `zooms` since."""
     zooms = np.array([math.sqrt(np.linalg.det(view.placement)) for view in views])
     return {
         "areas": np.array([np.count_nonzero(view.mask) for view in views]) / zooms**2,

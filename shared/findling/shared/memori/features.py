@@ -10,24 +10,24 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from findling.shared.arrays import Bools, Bytes, Floats, Ints
+from findling.shared.arrays import Array, Bools, Bytes, Floats, Ints
 from findling.shared.jit import kernel
 from findling.shared.views import View
 
-LIGHTS, CHROMAS, CONTRASTS = 5, 7, 6  # Bins: brightness, each axis of chroma, and local contrast.
+LIGHTS, CHROMAS, CONTRASTS = 7, 7, 6  # Bins: brightness, each axis of chroma, and local contrast.
 COLOURS = LIGHTS * CHROMAS**2
-BINS = 256  # The colours, the contrasts, and padding to whole vector registers.
-TEXTURE_SHARE = 0.1  # Of a histogram's mass.
+# The colours, the contrasts, and padding to whole vector registers. It is compiled into the kernels of
+# recogniser.py and trees.py: after a change, touch those files too.
+BINS = 352
+TEXTURE_SHARE = 0.25  # Of a histogram's mass.
 HALF_CHROMA = 0.3  # Chroma bins are finer below this, where most colours are.
-HALF_TRUST = (
-    30.0  # At this contrast a pixel counts half: on an edge, its colour is a blend that scale alters.
-)
-BACKDROP, SOFTNESS = 128, 0.9  # The grey that a view is described on, and the blur in pixels.
+HALF_TRUST = 15.0  # At this contrast a pixel counts half: on an edge, colour is a blend that scale alters.
+BACKDROP, SOFTNESS = 128, 0.6  # The grey that a view is described on, and the blur in pixels.
 POWERS = 5  # Of x and of y, in the moments.
 
 # The complex moments c_pq that make up shape, and what each weighs beside the histograms.
 ORDERS = ((1, 0), (1, 1), (2, 0), (2, 1), (3, 0), (3, 1), (4, 0))
-OUTLINE_WEIGHTS = np.array([0, 0.8, 0.5, 0.35, 0.25, 0.1, 0.15])
+OUTLINE_WEIGHTS = np.array([0, 2, 0.5, 0.35, 0.25, 0.1, 0.15])
 LAYOUT_WEIGHTS = np.array([0.6, 0.6, 0.4, 0.3, 0.3, 0.1, 0.1])
 
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32) / 255
@@ -88,7 +88,7 @@ def shapes(moments: Floats) -> Floats:
     invariants = np.where([p == q for p, q in ORDERS], spreads.real, np.abs(spreads))
     # Long shapes have large moments of high order, and errors to match.
     invariants /= (2 * spreads[:, :1, 1:2].real + 1e-9) ** (np.sum(ORDERS, axis=1) / 2 - 0.5)
-    weighted = invariants * [OUTLINE_WEIGHTS, *3 * [LAYOUT_WEIGHTS]]
+    weighted: Floats = invariants * [OUTLINE_WEIGHTS, *3 * [LAYOUT_WEIGHTS]]
     return weighted.reshape(-1, 4 * len(ORDERS)).astype(np.float32)
 
 
@@ -100,7 +100,7 @@ def _centring(origins: Floats, units: Floats) -> Floats:
     return matrices
 
 
-def _complex_moment(p: int, q: int) -> Floats:
+def _complex_moment(p: int, q: int) -> Array:
     """The coefficients of y^i x^j in (x + iy)^p (x - iy)^q."""
     terms = np.zeros((POWERS, POWERS), np.complex128)
     for a, b in np.ndindex(p + 1, q + 1):
@@ -121,7 +121,7 @@ def _bin_table(places: Floats, bins: int) -> Floats:
 _LEVELS, _SIGNED = np.arange(766) / 3, np.arange(-510, 511) / 510
 _LIGHT_BIN = _bin_table(_LEVELS / 255, LIGHTS)
 _CHROMA_BIN = _bin_table(0.5 + (1 + HALF_CHROMA) / 2 * _SIGNED / (np.abs(_SIGNED) + HALF_CHROMA), CHROMAS)
-_CONTRAST_BIN = _bin_table(np.log2(1 + _LEVELS / 4) / 6, CONTRASTS)
+_CONTRAST_BIN = _bin_table(np.log2(1 + _LEVELS / 1.5) / 7.5, CONTRASTS)
 _TRUST = (1 / (1 + (_LEVELS / HALF_TRUST) ** 2)).astype(np.float32)
 
 
@@ -152,7 +152,14 @@ def _sums(pixels: Bytes, ranges: Bytes, labels: Ints, count: int) -> tuple[Float
 
 
 @kernel
-def _vote(histograms: Floats, region: int, light: int, redness: int, yellowness: int, contrast: int) -> None:
+def _vote(
+    histograms: Floats,
+    region: int,
+    light: np.int64,
+    redness: np.int64,
+    yellowness: np.int64,
+    contrast: np.int64,
+) -> None:
     """Share a pixel among the bins around it, so that a slight change of colour moves little mass."""
     u, v, w = _LIGHT_BIN[light], _CHROMA_BIN[redness + 510], _CHROMA_BIN[yellowness + 510]
     first, trust = (int(u) * CHROMAS + int(v)) * CHROMAS + int(w), _TRUST[contrast]

@@ -21,10 +21,11 @@ class Filters:
         """Whether a solution passes all three, given the area and the axes of its view O_r."""
         if any(_overlap(mask, other) for other in self._kept):
             return False
-        alpha = math.sqrt(np.count_nonzero(mask.patch) / view_area)
-        if not (alpha and self._p.alpha_1 <= alpha <= self._p.alpha_2):
+        alpha, noise = math.sqrt(np.count_nonzero(mask.patch) / view_area), self._p.tau / 100
+        # Without the noise, a view at either end of the range would fail for a few pixels along its rim.
+        if not (alpha and self._p.alpha_1**2 * (1 - noise) <= alpha**2 <= self._p.alpha_2**2 * (1 + noise)):
             return False
-        if np.abs(axes(mask.patch) - alpha * view_axes).max() > self._p.tau / 100 * alpha * view_axes[1]:
+        if np.abs(axes(mask.patch) - alpha * view_axes).max() > noise * alpha * view_axes[1]:
             return False
         self._kept.append(mask)
         return True

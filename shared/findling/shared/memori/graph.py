@@ -12,6 +12,9 @@ from findling.shared.memori.features import Sums
 from findling.shared.products import Mask, Regions
 
 HALF_CONTRAST = 30.0  # A border with this step in colour binds half as much as one with none.
+CRACK = 5  # Narrower gaps in a group are closed. In working pixels.
+
+_DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (CRACK, CRACK))
 
 
 class Graph(NamedTuple):
@@ -54,7 +57,10 @@ class Graph(NamedTuple):
         )
 
     def mask(self, regions: Regions, members: Ints) -> Mask:
-        """The pixels of the scene that some of its regions cover."""
+        """The pixels of the scene that some of its regions cover, with the cracks between them closed.
+
+        A sliver along an edge changes no feature much, so the nearest group often lacks some.
+        """
         zooms = np.divide(regions.scene_size, regions.labels.shape[::-1])
         reach = self.reaches[members, :: DIRECTIONS // 4].max(axis=0) / math.sqrt(zooms.prod())
         # A pixel's reach is measured to its side, from the first pixel's centre.
@@ -62,5 +68,7 @@ class Graph(NamedTuple):
         chosen = np.zeros(len(self.areas), np.uint8)
         chosen[members] = 255
         patch = chosen[regions.labels[corners[0, 1] : corners[1, 1], corners[0, 0] : corners[1, 0]]]
+        framed = cv2.morphologyEx(np.pad(patch, CRACK), cv2.MORPH_CLOSE, _DISC)
         (left, top), (right, bottom) = np.round(corners * zooms).astype(int).tolist()
-        return Mask(left, top, cv2.resize(patch, (right - left, bottom - top)) > 127, regions.scene_size)
+        covered = cv2.resize(framed[CRACK:-CRACK, CRACK:-CRACK], (right - left, bottom - top)) > 127
+        return Mask(left, top, covered, regions.scene_size)

@@ -107,7 +107,7 @@ class Exploration:
             moments = totals(trees, rows[near], node, graph.moments.reshape(len(graph.moments), -1), False)
             sums = Sums(histograms[near], moments.reshape(-1, *graph.moments.shape[1:]))
             self._views[rows[near], node], D = self._recogniser.D(Descriptors.of(sums), views[near])
-            self._D[rows[near], node] = np.where(D <= self._p.D_g, D, np.inf)
+            self._D[rows[near], node] = np.where(self._p.D_g >= D, D, np.inf)
 
     def _keeps_worsening(self, rows: Ints, node: int, parents: Ints) -> Bools:
         """The constraint on distance: f and k."""

@@ -55,14 +55,11 @@ class Trees(NamedTuple):
 
     def members(self, tree: int, node: int) -> Ints:
         """The regions of a group, from the last that was added back to the root."""
-        return self.regions[tree, self.path(tree, node)]
-
-    def path(self, tree: int, node: int) -> Ints:
-        """A node and its ancestors, back to the root."""
-        nodes = [node]
-        while (node := self.parents[tree, node]) >= 0:
-            nodes.append(node)
-        return np.array(nodes)
+        regions = []
+        while node >= 0:
+            regions.append(self.regions[tree, node])
+            node = self.parents[tree, node]
+        return np.array(regions)
 
 
 @kernel
