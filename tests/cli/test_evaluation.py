@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from findling.cli.exam import default_threshold
+from findling.cli.exam import default_thresholds
 from findling.cli.scoring import Verdict, judge, score
 from findling.cli.truth import Instance, TrueScene, locate, read_truth
 from findling.client import Result
@@ -40,17 +40,19 @@ def test_a_catalog_is_scored(findling):
 
 
 @pytest.mark.parametrize(("threshold", "least"), [(0, 0), (0.4305, 0.431), (0.5, 0.5), (1, float("inf"))])
-def test_the_default_threshold_is_found_from_a_few_scenes(threshold, least):
-    scores = {str(n): [(n + 500) / 1000, n / 1000] for n in range(500)}
-    results = [Result(n, detections=[SimpleNamespace(score=s) for s in scores[n]]) for n in scores]
-    searched = []
+def test_each_objects_default_threshold_is_found_from_a_few_scenes(threshold, least):
+    def result(n):
+        scores = [("tea", (n + 500) / 1000), ("tea", n / 1000), ("soap", n / 1000)]
+        return Result(n, detections=[SimpleNamespace(object=name, score=score) for name, score in scores])
 
     def find(image):
         searched.append(image)
-        return [score for score in scores[image] if score >= threshold]
+        kept = [one for one in result(image) if one.score >= {"tea": threshold, "soap": 0.25}[one.object]]
+        return Result(image, detections=kept)
 
-    assert default_threshold(SimpleNamespace(find=find), results) == least
-    assert len(searched) <= 10
+    searched = []
+    assert default_thresholds(find, list(map(result, range(500)))) == {"tea": least, "soap": 0.25}
+    assert len(searched) <= 19
 
 
 def test_ap50_is_the_area_under_the_envelope_and_ties_are_not_split():

@@ -58,6 +58,8 @@ def test_a_server_says_what_this_machine_does(findling, connect):
         "detect shop many --json": 3,
         "detect shop scenes/a.png --json --expect 3": 4,
         "detect shop scenes/broken.png": 2,
+        "detect shop scenes/a.png --json --region 160,0,160,240 --scale 1 --angle 80:100 --expect 1": 0,
+        "detect shop scenes --object tee": 2,
         "find objects/tea.png scenes --jobs 1 --min-score 0.2": 3,
         "find objects/empty.png scenes": 2,
         "evaluate shop truth.json scenes": 0,
@@ -91,6 +93,22 @@ def test_a_job_is_submitted_and_fetched_later(findling, connect):
     assert job in findling("results", job, status=2).stderr
     assert "say which job to cancel" in findling("jobs", "cancel", status=2).stderr
     findling("remove", "stall")
+
+
+def test_a_job_keeps_its_query_and_a_report_says_what_a_server_cannot_tell(findling, connect):
+    connect()
+    findling("add", "van", "objects")
+    submit = "submit", "van", "scenes", "--request-id", "tuesday"
+    assert "the nearest names: 'tea'" in findling(*submit, "--object", "tee", status=2).stderr
+    job = findling(*submit, "--object", "tea", "--max", 1).stdout.strip()
+    assert findling("results", job).stdout.splitlines()[-2:] == ["2 detections in 3 scenes", "  tea  2"]
+    assert "with another search" in findling(*submit, "--object", "soap", status=2).stderr
+
+    outcome = findling("evaluate", "van", write_truth(), "scenes", "--report", "page.html")
+    assert outcome.stdout.splitlines()[-1].split() == ["unknown", "1"]
+    assert "A server sends no hypotheses" in Path("page.html").read_text(encoding="utf-8")
+    findling("jobs", "delete", job)
+    findling("remove", "van")
 
 
 def test_a_cancelled_job_does_not_pass_for_a_whole_one(findling, connect):

@@ -280,27 +280,27 @@ class Search(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     SNAPSHOT_FIELD_NUMBER: _builtins.int
-    MIN_SCORE_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """A catalog's name. It stands for the catalog as it is when each scene, or the job, begins."""
     snapshot: _builtins.str
     """A snapshot's id. If set, its objects are looked for, and `catalog` is only a job's label."""
-    min_score: _builtins.float
-    """Report detections from this score up, from 0 to 1. Unset, the verifier's own threshold applies."""
+    @_builtins.property
+    def query(self) -> _products_pb2.Query:
+        """Which detections to report. Naming an object that is not among those looked for is NOT_FOUND."""
+
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
         snapshot: _builtins.str = ...,
-        min_score: _builtins.float | None = ...,
+        query: _products_pb2.Query | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "min_score", b"min_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "catalog", b"catalog", "min_score", b"min_score", "snapshot", b"snapshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "query", b"query", "snapshot", b"snapshot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
-    _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Search: _TypeAlias = Search  # noqa: Y015
 

@@ -9,7 +9,6 @@ from typer import Option
 from findling.cli.backend import Backend
 from findling.cli.options import Catalog
 from findling.cli.terminal import Status, emit, phases, table
-from findling.shared.errors import InputError
 
 MOST_ADVICE = 8  # Lines on the terminal. The report has all.
 
@@ -31,18 +30,15 @@ def calibrate(
 
     It needs no labels. If it is interrupted, the same command resumes it.
     """
-    from findling.cli.destinations import check_writable
+    from findling.cli.destinations import check_page, write_page
     from findling.cli.inputs import gather_files
 
     page = page or Path(re.sub(r"\W+", "-", f"{catalog[:50]} calibration").lstrip("-") + ".html")
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{page}: --report writes .html")
-    check_writable(page)
+    check_page(page)
     scenes = gather_files([str(backgrounds)]).files if backgrounds else []
     with backend.library() as library, phases("Starting") as advance:
         report = library.calibrate(catalog, backgrounds=scenes, false_hits=false_hits, on_progress=advance)
-    page.parent.mkdir(parents=True, exist_ok=True)
-    page.write_text(report.html, encoding="utf-8")
+    write_page(page, report.html)
     advice = [f"- {one.problem} {one.remedy}" for one in report.advice[:MOST_ADVICE]]
     if len(report.advice) > MOST_ADVICE:
         advice.append(f"- The report has {len(report.advice) - MOST_ADVICE} more like these.")

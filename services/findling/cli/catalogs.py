@@ -22,9 +22,11 @@ def add(
     A folder holds OBJECT/any-picture, or OBJECT.jpg. Run again, it skips unchanged files and
     replaces changed ones.
     """
-    from findling.cli.inputs import gather_examples
+    from findling.cli.inputs import as_one_object, gather_examples
 
     examples = gather_examples(paths, marking)
+    if marking.object is not None:
+        examples = as_one_object(examples, marking.object)
     with backend.library() as library, progress("Learning") as advance:
         report = library.add(catalog, examples, on_progress=advance)
     for failure in report.failed:

@@ -33,6 +33,17 @@ def check_destinations(outputs: Outputs, drawings: Collection[Path], inputs: Ite
         check_writable(file)
 
 
+def check_page(page: Path) -> None:
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{page}: --report writes .html")
+    check_writable(page)
+
+
+def write_page(page: Path, html: str) -> None:
+    page.parent.mkdir(parents=True, exist_ok=True)
+    page.write_text(html, encoding="utf-8", errors="backslashreplace")  # A file's name need not be Unicode.
+
+
 def _as_drawing(path: Path) -> Path:
     return path if path.suffix.lower() in (".jpg", ".jpeg", ".png") else path.with_name(f"{path.name}.jpg")
 

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from findling.cli.backend import Backend
 from findling.cli.options import AsJson, Catalog, Search
-from findling.cli.terminal import Status, emit
+from findling.cli.terminal import Status, emit, say
 
 
 def evaluate(
@@ -18,16 +18,27 @@ def evaluate(
     search: Search,
     backend: Backend,
     as_json: AsJson = False,
+    page: Annotated[
+        Path | None,
+        Option("--report", metavar="FILE", help="Write a web page of the mistakes, and count their causes."),
+    ] = None,
 ) -> Status:
     """Score a catalog against COCO ground truth.
 
     AP50 ranks every detection from a score of 0.01 up. F1, precision and recall are those of the
     default threshold, or of --min-score.
     """
+    from findling.cli.destinations import check_page, write_page
     from findling.cli.exam import Exam
+    from findling.cli.exam_report import report_of
 
-    exam = Exam(truth, scenes)
+    if page:
+        check_page(page)
+    exam = Exam(truth, scenes, search)
     with backend.catalog_finder(catalog) as finder:
-        marks = exam.sit(finder, search)
+        marks = exam.sit(finder, explain=page is not None)
     emit(*[json.dumps(marks.to_json())] if as_json else marks.describe())
+    if page and marks.mistakes:
+        write_page(page, report_of(f"Evaluation of {catalog}", marks, marks.mistakes))
+        say(f"Wrote {page}. {marks.mistakes.caveat}".strip())
     return Status.after(marks.failed, marks.scenes)

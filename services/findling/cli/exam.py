@@ -3,19 +3,24 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from findling.cli.inputs import gather_files
+from findling.cli.mistakes import Attempt, Mistakes, Proposals
 from findling.cli.options import Search
 from findling.cli.run import search_all
-from findling.cli.scoring import Scores, Verdict, judge, score, wanted
+from findling.cli.scoring import Curve, Scores, curve_of, judge, score, wanted
 from findling.cli.terminal import complain, counted, say, table
-from findling.cli.truth import TrueScene, composed, locate, read_truth
-from findling.client import Finder, InputError, NamedScene, Result
+from findling.cli.truth import Instance, TrueScene, composed, locate, read_truth
+from findling.client import Box, Finder, InputError, NamedScene, Result
+from findling.client.queries import query_of
+from findling.shared.query import Query
 
 RANKING_FLOOR = 0.01  # AP50 ranks every detection from this score up.
 
@@ -26,27 +31,39 @@ class Marks:
     objects: Mapping[str, Scores]
     scenes: int
     failed: int
+    curve: Curve
+    mistakes: Mistakes | None
+    """If they were asked for."""
 
     def to_json(self) -> dict[str, Any]:
         objects = {name: scores._asdict() for name, scores in self.objects.items()}
-        return self.overall._asdict() | {"scenes": self.scenes, "failed": self.failed, "objects": objects}
+        marks = self.overall._asdict() | {"scenes": self.scenes, "failed": self.failed, "objects": objects}
+        return marks | ({"misses": self.mistakes.counts()} if self.mistakes else {})
 
-    def describe(self) -> list[str]:
-        rows: list[Sequence[object]] = [("object", "instances", "AP50", "F1", "precision", "recall", "false")]
+    def rows(self) -> list[tuple[str, ...]]:
+        """A heading, a row for each object, and one for all."""
+        rows: list[tuple[str, ...]] = [("object", "instances", "AP50", "F1", "precision", "recall", "false")]
         for name, s in [*self.objects.items(), ("all", self.overall)]:
             shares = (f"{share:.3f}" for share in (s.ap50, s.f1, s.precision, s.recall))
-            rows.append((name, s.total, *shares, s.false_positives))
+            rows.append((name, str(s.total), *shares, str(s.false_positives)))
+        return rows
+
+    def describe(self) -> list[str]:
         summary = counted(self.scenes, "scene") + (f", of which {self.failed} failed" if self.failed else "")
         if (threshold := self.overall.best_min_score) is not None:
             summary += f". The best F1 is {self.overall.best_f1:.3f}, at --min-score {threshold}"
-        return [*table(rows, "<>>>>>>"), "", f"{summary}."]
+        lines = [*table(self.rows(), "<>>>>>>"), "", f"{summary}."]
+        if self.mistakes:
+            lines += ["", *table([("cause", "misses"), *self.mistakes.counts().items()], "<>")]
+        return lines
 
 
 class Exam:
     """Scenes with their truth. The instances in a scene that is missing or fails count as missed."""
 
-    def __init__(self, truth: Path, paths: Sequence[str]) -> None:
-        self._truth = read_truth(truth)
+    def __init__(self, truth: Path, paths: Sequence[str], search: Search) -> None:
+        self._search, query = search, query_of(search.wishes)
+        self._truth = [_as_asked(scene, query) for scene in read_truth(truth)]
         self._totals = Counter(i.object for scene in self._truth for i in scene.instances if wanted(i))
         files = locate(self._truth, gather_files(paths).files)
         if not any(files):
@@ -60,52 +77,77 @@ class Exam:
             elif (other := self._scenes.setdefault(str(file), scene)) is not scene:
                 raise InputError(f"{truth}: both {other.file_name} and {scene.file_name} would be {file}")
 
-    def sit(self, finder: Finder, search: Search) -> Marks:
+    def sit(self, finder: Finder, *, explain: bool = False) -> Marks:
         if unknown := sorted(self._totals.keys() - set(map(composed, finder.objects))):
             say(f"Not in the catalog, so never found: {', '.join(unknown)}")
-        floor = RANKING_FLOOR if search.min_score is None else min(RANKING_FLOOR, search.min_score)
-        results = list(self._search(finder, replace(search, min_score=floor)))
-        threshold = default_threshold(finder, results) if search.min_score is None else search.min_score
-        kept = [result.filter(min_score=threshold) for result in results]
-        return self._mark(list(self._verdicts(results)), list(self._verdicts(kept)), len(results))
+        searched = list(self._searched(finder, explain))
+        results = [result for result, _ in searched]
+        thresholds = self._thresholds(finder, results)
+        attempts = [
+            Attempt.of(result, thresholds, proposals, self._scenes[result.image].instances)
+            for result, proposals in searched
+        ]
+        return self._mark(attempts, Mistakes.of(attempts, self._totals.total()) if explain else None)
 
-    def _search(self, finder: Finder, search: Search) -> Iterator[Result]:
-        for result in search_all(finder, [NamedScene(file, file) for file in self._scenes], search):
+    def _searched(self, finder: Finder, trace: bool) -> Iterator[tuple[Result, Proposals | None]]:
+        """Of a trace, which is large, only the hypotheses' boxes are kept."""
+        least = self._search.min_score
+        search = replace(
+            self._search, min_score=RANKING_FLOOR if least is None else min(RANKING_FLOOR, least)
+        )
+        for result in search_all(finder, [NamedScene(file, file) for file in self._scenes], search, trace):
             if result.error is None:
                 self._check_size(result)
-                yield result
+                yield replace(result, trace=None), Proposals.of(result)
             else:
                 complain(result.error)
+
+    def _thresholds(self, finder: Finder, results: Sequence[Result]) -> Mapping[str, float]:
+        if self._search.min_score is not None:
+            return dict.fromkeys(finder.objects, self._search.min_score)
+        return default_thresholds(partial(finder.find, **self._search.wishes), results)
 
     def _check_size(self, result: Result) -> None:
         if (size := self._scenes[result.image].size) and size != (result.width, result.height):
             displayed = f"{result.width}x{result.height}"
             complain(f"{result.image}: displayed at {displayed}, but its truth is for {size[0]}x{size[1]}")
 
-    def _verdicts(self, results: Sequence[Result]) -> Iterator[Verdict]:
-        for result in results:
-            detections = (replace(detection, object=composed(detection.object)) for detection in result)
-            yield from judge(detections, self._scenes[result.image].instances)
+    def _mark(self, attempts: Sequence[Attempt], mistakes: Mistakes | None) -> Marks:
+        ranked = [verdict for one in attempts for verdict in judge(one.ranked, one.instances)]
+        reported = [verdict for one in attempts for verdict in judge(one.reported, one.instances)]
 
-    def _mark(self, ranked: Sequence[Verdict], reported: Sequence[Verdict], searched: int) -> Marks:
         def of(name: str) -> Scores:
             own = [[verdict for verdict in each if verdict.object == name] for each in (ranked, reported)]
             return score(own[0], own[1], self._totals[name])
 
         names = sorted(self._totals.keys() | {verdict.object for verdict in reported})
-        overall = score(ranked, reported, self._totals.total())
-        return Marks(
-            overall, {name: of(name) for name in names}, len(self._truth), len(self._truth) - searched
-        )
+        total, scenes = self._totals.total(), len(self._truth)
+        overall, objects = score(ranked, reported, total), {name: of(name) for name in names}
+        return Marks(overall, objects, scenes, scenes - len(attempts), curve_of(ranked, total), mistakes)
 
 
-def default_threshold(finder: Finder, results: Sequence[Result]) -> float:
-    """The least score in `results` that `finder` reports when it is given no minimum.
+def _as_asked(scene: TrueScene, query: Query) -> TrueScene:
+    """The scene, with the instances of other objects and other regions ignored."""
 
-    Only the verifier knows its threshold, and it may be anybody's server. Bisection finds it by
-    searching a dozen scenes again.
+    def asked(instance: Instance) -> bool:
+        named = not query.objects or instance.object in map(composed, query.objects)
+        return named and bool(query.allows_centre(np.array([Box(*instance.box).center]))[0])
+
+    return replace(scene, instances=[i if asked(i) else i._replace(ignore=True) for i in scene.instances])
+
+
+def default_thresholds(find: Callable[[str], Result], results: Sequence[Result]) -> dict[str, float]:
+    """For each object in `results`, the least of its scores that `find` reports when given no minimum.
+
+    Only the verifier knows its thresholds, and it may be anybody's server. Bisection finds them by
+    searching some of the scenes again.
     """
-    reported = cache(lambda image: len(finder.find(image)))
-    ranked = sorted((d.score, rank, result.image) for result in results for rank, d in enumerate(result))
-    first = bisect_left(ranked, True, key=lambda one: one[1] < reported(one[2]))
-    return ranked[first][0] if first < len(ranked) else math.inf
+    reported = cache(lambda image: find(image).counts())
+
+    def threshold(name: str) -> float:
+        own = (result.filter(object=name) for result in results)
+        ranked = sorted((d.score, rank, result.image) for result in own for rank, d in enumerate(result))
+        first = bisect_left(ranked, True, key=lambda one: one[1] < reported(one[2])[name])
+        return ranked[first][0] if first < len(ranked) else math.inf
+
+    return {name: threshold(name) for name in {d.object for result in results for d in result}}

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from findling.cli.options import Marking
+from findling.cli.options import Cutting
 from findling.cli.terminal import complain, counted, say
 from findling.client import Example, InputError, NamedScene, examples_in
 from findling.shared.pictures import find_pictures
@@ -53,19 +53,19 @@ def as_scene(file: Path) -> NamedScene:
     return NamedScene(STDIN, sys.stdin.buffer.read())
 
 
-def gather_examples(paths: Sequence[str], marking: Marking) -> list[Example]:
+def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:
     folders = [path for path in paths if Path(path).is_dir()]
     examples = [Example(path) for path in paths if path not in folders]
     examples += [example for folder in folders for example in examples_in(folder)]
     if folders:
         gather_files(folders)  # For what it says of the files that are no pictures.
-    if (marking.mask or marking.box) and len(examples) > 1:
+    if (cutting.mask or cutting.box) and len(examples) > 1:
         raise InputError(f"--mask and --box mark one picture, not {len(examples)}")
-    if marking.object is not None:
-        examples = [
-            replace(example, object=marking.object, view=_whole_name(example)) for example in examples
-        ]
-    return [replace(example, mask=marking.mask, box=marking.box) for example in examples]
+    return [replace(example, mask=cutting.mask, box=cutting.box) for example in examples]
+
+
+def as_one_object(examples: Iterable[Example], name: str) -> list[Example]:
+    return [replace(example, object=name, view=_whole_name(example)) for example in examples]
 
 
 def files_of(scenes: Iterable[NamedScene], examples: Iterable[Example]) -> Iterator[Path]:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from findling import client
 from findling.cli.backend import Gateway
-from findling.cli.options import AsJson, Catalog, MinScore, Outputs, Scenes
+from findling.cli.options import AsJson, Catalog, Outputs, Scenes, Wanted
 from findling.cli.terminal import Status, complain, counted, emit, progress, say, table, tracked
 from findling.shared.errors import InputError
 
@@ -17,8 +17,8 @@ from findling.shared.errors import InputError
 def submit(
     catalog: Catalog,
     scenes: Scenes,
+    wanted: Wanted,
     gateway: Gateway,
-    min_score: MinScore = None,
     request_id: Annotated[
         str | None,
         Option("--request-id", metavar="ID", help="Makes it safe to run again: one ID is one job."),
@@ -30,7 +30,7 @@ def submit(
     files, empty_folders = gather_files(scenes)
     with gateway.library() as library:
         sent = tracked("Sending", map(as_scene, files), len(files))
-        job = library.submit(catalog, sent, min_score=min_score, request_id=request_id)
+        job = library.submit(catalog, sent, request_id=request_id, **wanted.wishes)
     emit(job.id)
     say(f"Sent {counted(job.total, 'scene')}. Next: findling results {job.id} --server {gateway.server}")
     return Status.SOME_FAILED if empty_folders else Status.DONE

@@ -2,11 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, BadParameter, Option
+
+if TYPE_CHECKING:
+    from findling.client.queries import Wishes
 
 Catalog = Annotated[str, Argument(metavar="CATALOG", help="The catalog's name.")]
 Scenes = Annotated[list[str], Argument(metavar="SCENE", help="Pictures, folders of them, or - for stdin.")]
@@ -16,14 +19,12 @@ Authority = Annotated[
     Path | None,
     Option("--ca", metavar="FILE", envvar="FINDLING_CA", help="PEM certificates to trust. Switches TLS on."),
 ]
-MinScore = Annotated[
-    float | None,
-    Option("--min-score", metavar="X", min=0, max=1, help="Report from this score up, not the default."),
-]
 # Spelt out, since the pipeline's own list would load numpy before `--help` could answer.
 StageName = Literal["encoding", "matching", "segmentation", "grouping", "verification"]
 PresetName = Literal["mascot", "memori"]
 Preset = Annotated[PresetName | None, Option("--preset", help="A paper's method, in place of the default.")]
+
+_NUMBER = r"\s*[-+]?(\d+\.?\d*|\.\d+)\s*"
 
 
 @dataclass(frozen=True)
@@ -57,19 +58,26 @@ class Rectangle(tuple[float, ...]):
 
     @classmethod
     def parse(cls, text: str) -> "Rectangle":
-        if not re.fullmatch(r",".join([r"\s*-?\d+(\.\d*)?\s*"] * 4), text):
+        if not re.fullmatch(",".join([_NUMBER] * 4), text):
             raise BadParameter(f"{text!r} must be x, y, width and height in pixels, such as 40,25,120,80")
         return cls(map(float, text.split(",")))
 
 
-@dataclass(frozen=True)
-class Marking:
-    """What the examples show, and where."""
+class Range(tuple[float, ...]):
+    """Two ends, which one number gives alike."""
 
-    object: Annotated[
-        str | None,
-        Option("--object", metavar="NAME", help="Take all examples as views of one object of this name."),
-    ] = None
+    @classmethod
+    def parse(cls, text: str) -> "Range":
+        if not re.fullmatch(f"{_NUMBER}(:{_NUMBER})?", text):
+            raise BadParameter(f"{text!r} must be a number, or a range such as 0.5:2")
+        ends = text.split(":")
+        return cls((float(ends[0]), float(ends[-1])))
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """Where an example shows its object."""
+
     mask: Annotated[
         Path | None,
         Option("--mask", metavar="FILE", help="A picture of the example's size, white on the object."),
@@ -81,10 +89,56 @@ class Marking:
 
 
 @dataclass(frozen=True)
-class Search:
+class Marking(Cutting):
+    """What the examples show, and where."""
+
+    object: Annotated[
+        str | None,
+        Option("--object", metavar="NAME", help="Take all examples as views of one object of this name."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which detections are reported. The fields are named as the Python API's keywords."""
+
+    min_score: Annotated[
+        float | None,
+        Option("--min-score", metavar="X", min=0, max=1, help="Report from this score up, not the default."),
+    ] = None
+    region: Annotated[
+        Rectangle | None,
+        Option("--region", metavar="X,Y,W,H", parser=Rectangle.parse, help="Where objects' centres lie."),
+    ] = None
+    scale: Annotated[
+        Range | None,
+        Option("--scale", metavar="MIN:MAX", parser=Range.parse, help="One number makes the fit rigid."),
+    ] = None
+    angle: Annotated[
+        Range | None,
+        Option("--angle", metavar="MIN:MAX", parser=Range.parse, help="Degrees counter-clockwise: -10:10."),
+    ] = None
+    objects: Annotated[
+        list[str] | None, Option("--object", metavar="NAME", help="Report only this object. May be repeated.")
+    ] = None
+    most: Annotated[
+        int | None, Option("--max", metavar="N", min=1, help="Report only the best N of each scene.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        from findling.client.queries import query_of
+
+        query_of(self.wishes)  # Refuse the impossible before any time is spent.
+
+    @property
+    def wishes(self) -> "Wishes":
+        return cast("Wishes", {field.name: getattr(self, field.name) for field in fields(Wanted)})
+
+
+@dataclass(frozen=True)
+class Search(Wanted):
     """How scenes are searched."""
 
-    min_score: MinScore = None
     jobs: Annotated[
         int | None,
         Option("--jobs", metavar="N", min=1, help="Scenes to search at once. By default, one for each core."),

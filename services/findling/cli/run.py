@@ -75,8 +75,10 @@ class Report:
         return False
 
 
-def search_all(finder: Finder, scenes: Sequence[NamedScene], search: Search) -> Generator[Result, None, None]:
-    results = finder.find_all(scenes, min_score=search.min_score, jobs=search.jobs)
+def search_all(
+    finder: Finder, scenes: Sequence[NamedScene], search: Search, trace: bool = False
+) -> Generator[Result, None, None]:
+    results = finder.find_all(scenes, jobs=search.jobs, trace=trace, **search.wishes)
     return tracked("Searching", results, len(scenes))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pycocotools.mask import iou
 
 from findling.cli.truth import Instance
+from findling.shared.arrays import Floats
 from findling.shared.products import Detection
 
 MIN_OVERLAP = 0.5
@@ -16,6 +17,12 @@ class Verdict(NamedTuple):
     object: str
     score: float
     right: bool
+
+
+class Claim(NamedTuple):
+    detection: Detection
+    instance: Instance | None
+    """None for a false hit."""
 
 
 class Scores(NamedTuple):
@@ -31,7 +38,16 @@ class Scores(NamedTuple):
     """The threshold that gives `best_f1`."""
 
 
-def judge(detections: Iterable[Detection], instances: Sequence[Instance]) -> Iterator[Verdict]:
+class Curve(NamedTuple):
+    """The figures at each threshold, from the highest down."""
+
+    thresholds: Floats
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+
+def claims(detections: Iterable[Detection], instances: Sequence[Instance]) -> Iterator[Claim]:
     """Each of a scene's detections, best first, claims the free instance that it overlaps most."""
     free = [instance for instance in instances if not instance.crowd]
     crowds = [instance for instance in instances if instance.crowd]
@@ -39,6 +55,11 @@ def judge(detections: Iterable[Detection], instances: Sequence[Instance]) -> Ite
         claimed = _overlapped(detection, free) or _overlapped(detection, crowds)
         if claimed in free:
             free.remove(claimed)
+        yield Claim(detection, claimed)
+
+
+def judge(detections: Iterable[Detection], instances: Sequence[Instance]) -> Iterator[Verdict]:
+    for detection, claimed in claims(detections, instances):
         if claimed is None or wanted(claimed):
             # Rounded as `--json` prints it, so that the same scores tie.
             yield Verdict(detection.object, round(detection.score, 6), claimed is not None)
@@ -64,21 +85,21 @@ def score(ranked: Sequence[Verdict], reported: Sequence[Verdict], total: int) ->
     )
 
 
-def _sweep(verdicts: Sequence[Verdict], total: int) -> tuple[float, float, float | None]:
-    """Over all thresholds: the area under the precision's envelope, the best F1, and where that is."""
-    if not any(verdict.right for verdict in verdicts):
-        return 0.0, 0.0, None
+def curve_of(verdicts: Sequence[Verdict], total: int) -> Curve:
     in_order = sorted(verdicts, key=lambda verdict: -verdict.score)
     scores = np.array([verdict.score for verdict in in_order])
     cuts = np.flatnonzero(np.diff(scores, append=-1))  # A threshold cannot split equal scores.
     right, reported = np.cumsum([verdict.right for verdict in in_order])[cuts], cuts + 1
-    envelope = np.maximum.accumulate((right / reported)[::-1])[::-1]
-    f1 = 2 * right / (reported + total)
-    return (
-        float(envelope @ np.diff(right / total, prepend=0)),
-        float(f1.max()),
-        float(scores[cuts[f1.argmax()]]),
-    )
+    return Curve(scores[cuts], right / reported, right / max(total, 1), 2 * right / (reported + total))
+
+
+def _sweep(verdicts: Sequence[Verdict], total: int) -> tuple[float, float, float | None]:
+    """Over all thresholds: the area under the precision's envelope, the best F1, and where that is."""
+    if not any(verdict.right for verdict in verdicts):
+        return 0.0, 0.0, None
+    thresholds, precision, recall, f1 = curve_of(verdicts, total)
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]
+    return float(envelope @ np.diff(recall, prepend=0)), float(f1.max()), float(thresholds[f1.argmax()])
 
 
 def _overlapped(detection: Detection, instances: Sequence[Instance]) -> Instance | None:

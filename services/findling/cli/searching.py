@@ -1,12 +1,13 @@
 """The commands that search scenes: `find` and `detect`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument
 
 from findling.cli.backend import Backend
-from findling.cli.options import Catalog, Marking, Outputs, Scenes, Search
-from findling.cli.terminal import Status
+from findling.cli.options import Catalog, Cutting, Outputs, Scenes, Search
+from findling.cli.terminal import Status, say
 
 
 def find(
@@ -14,16 +15,26 @@ def find(
         str, Argument(metavar="EXAMPLE", help="A picture of the object, or a folder as for add.")
     ],
     scenes: Scenes,
-    marking: Marking,
+    cutting: Cutting,
     search: Search,
     outputs: Outputs,
     backend: Backend,
 ) -> Status:
-    """Find an example's object in scenes, with no catalog."""
-    from findling.cli.inputs import gather_examples
+    """Find an example's object in scenes, with no catalog.
+
+    --object chooses among a folder's objects. One name that is none of theirs names the object that
+    all the examples show.
+    """
+    from findling.cli.inputs import as_one_object, gather_examples
     from findling.cli.run import Run
 
-    examples = gather_examples([example], marking)
+    examples = gather_examples([example], cutting)
+    present = {each.object for each in examples}
+    match search.objects:
+        case [name] if name not in present:
+            if len(present) > 1:
+                say(f"{example} has no object named {name!r}, so all its pictures are taken as views of that")
+            examples, search = as_one_object(examples, name), replace(search, objects=None)
     run = Run(scenes, search, outputs, examples)
     with backend.example_finder(examples) as finder:
         return run.through(finder)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from findling.library.backend.searches import Outcome, Search, Upload
 from findling.library.examples import Example
 from findling.library.reports import AddReport, BackendStatus, JobInfo, ViewName
-from findling.shared.context import Query
+from findling.pipeline.rpc.products import unpack_query
 from findling.v1 import gateway_pb2 as pb
 
 
@@ -25,8 +25,7 @@ def unpack_examples(messages: Iterable[pb.Example]) -> list[Example]:
 
 
 def unpack_search(message: pb.Search) -> Search:
-    query = Query(message.min_score if message.HasField("min_score") else None)
-    return Search(message.catalog, message.snapshot, query)
+    return Search(message.catalog, message.snapshot, unpack_query(message.query))
 
 
 def unpack_scene(message: pb.Scene) -> Upload:

@@ -8,16 +8,18 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, Unpack
 
 import numpy as np
 
+from findling.client.queries import Wishes, query_of
 from findling.client.results import Result
 from findling.library.examples import Example, Examples, blaming, cut_view, is_source, numbered
+from findling.library.versions import check_objects
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import Route
-from findling.shared.context import CORES, Context, Query
+from findling.shared.context import CORES, Context
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Source, read_scene
 from findling.shared.products import Scene
@@ -57,18 +59,19 @@ class Finder:
         return finder
 
     def find(
-        self, scene: Source | NamedScene, *, min_score: float | None = None, bgr: bool = False
+        self, scene: Source | NamedScene, *, bgr: bool = False, trace: bool = False, **wishes: Unpack[Wishes]
     ) -> Result:
         """What is in one scene, using all cores. A scene that cannot be read raises `InputError`."""
-        return self._search(named(scene), bgr, Context(Query(min_score)))
+        return self._search(named(scene), bgr, self._context(wishes, trace))
 
     def find_all(
         self,
         scenes: Iterable[Source | NamedScene],
         *,
-        min_score: float | None = None,
         jobs: int | None = None,
         bgr: bool = False,
+        trace: bool = False,
+        **wishes: Unpack[Wishes],
     ) -> Iterator[Result]:
         """A result for each scene, in order and as it comes. That of a failed scene has an `error`.
 
@@ -76,15 +79,20 @@ class Finder:
         """
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
-        return self._search_all(many(scenes), bgr, Query(min_score), jobs)
+        return self._search_all(many(scenes), bgr, self._context(wishes, trace), jobs)
+
+    def _context(self, wishes: Wishes, trace: bool) -> Context:
+        query = query_of(wishes)
+        check_objects(query.objects, self.objects)
+        return Context(query, trace={} if trace else None)
 
     def _search_all(
-        self, scenes: Iterable[Source | NamedScene], bgr: bool, query: Query, jobs: int | None
+        self, scenes: Iterable[Source | NamedScene], bgr: bool, context: Context, jobs: int | None
     ) -> Iterator[Result]:
         jobs = jobs or CORES
         if isinstance(scenes, Sized):
             jobs = min(jobs, len(scenes) or 1)
-        context = Context(query, threads=-(-CORES // jobs))
+        context = replace(context, threads=-(-CORES // jobs))
         if jobs == 1:
             return (self._attempt(named(scene), bgr, context) for scene in scenes)
         return self._stream(map(named, scenes), bgr, context, jobs)
@@ -129,8 +137,9 @@ class Finder:
         started = time.perf_counter()
         with blaming(scene.name):
             read = read_scene(scene.source, bgr=bgr)
-        found = self._recogniser.detect(read, self._models, context)
-        return Result(scene.name, *read.size, ms_since(started), found, source=scene.source, bgr=bgr)
+        own = replace(context, trace=None if context.trace is None else {})  # Each scene has its own notes.
+        found = self._recogniser.detect(read, self._models, own)
+        return Result(scene.name, *read.size, ms_since(started), found, None, scene.source, bgr, own.trace)
 
 
 def _view(example: Example) -> View:

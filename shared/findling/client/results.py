@@ -1,7 +1,7 @@
 """What was found in one scene."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, overload
 
@@ -33,6 +33,8 @@ class Result(Sequence[Detection]):
     source: Source | None = field(default=None, repr=False)
     """The scene as it was given, for `draw`. Keeping a result keeps no decoded file in memory."""
     bgr: bool = field(default=False, repr=False)
+    trace: Mapping[str, list[Any]] | None = field(default=None, repr=False)
+    """What the pipeline and its stages noted, if `trace=True` asked for it. A server sends none."""
 
     def __len__(self) -> int:
         return len(self.detections)

@@ -2,8 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from findling.library.examples import Example
 from findling.library.reports import ViewName
 from findling.pipeline.operators import fingerprint
 from findling.shared.calibration import Listing
-from findling.shared.errors import InputError
+from findling.shared.errors import InputError, NotFoundError
 from findling.shared.pictures import Source, encode_png, read_picture
 
 LONGEST_NAME = 500
@@ -114,6 +115,15 @@ def checked_name(kind: str, name: str) -> str:
     if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in name):
         raise InputError(f"{kind}'s name must be valid Unicode with no NUL, not {name!r}")
     return name
+
+
+def check_objects(wanted: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a name that is not known, and offer the likest ones."""
+    for name in wanted:
+        if name not in known:
+            near = sorted(known, key=lambda one: -SequenceMatcher(None, name.lower(), one.lower()).ratio())
+            offer = ", ".join(map(repr, near[:3]))
+            raise NotFoundError(f"there is no object named {name!r}; the nearest names: {offer}")
 
 
 def file_of(source: Source, bgr: bool) -> bytes:

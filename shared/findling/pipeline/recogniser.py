@@ -76,6 +76,7 @@ class Recogniser:
         proposed = {op: found for lane in context.spread(follow, self._lanes) for op, found in lane.items()}
         # In the route's order, whichever lane ends first.
         hypotheses = tuple(chain.from_iterable(proposed.get(operator, ()) for operator in self.operators))
+        context.note("hypotheses", hypotheses)
         inputs: dict[Product, Any] = {"scene": scene, "hypotheses": hypotheses}
         detections: Detections = self._verifier.run(inputs, models[self._verifier.key], context)
         return detections

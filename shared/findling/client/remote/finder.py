@@ -14,6 +14,7 @@ from findling.client.remote.jobs import RemoteJob
 from findling.client.remote.messages import batched, pack_scene, unpack_result, with_scene
 from findling.client.results import Result
 from findling.library.examples import blaming
+from findling.pipeline.rpc.products import pack_query
 from findling.shared.context import Context, Query
 from findling.shared.errors import CancelledError, FindlingError
 from findling.shared.pictures import Source
@@ -37,7 +38,7 @@ class RemoteFinder(Finder):
         self.objects = tuple(snapshot.objects)
 
     def _wanted(self, query: Query) -> pb.Search:
-        return pb.Search(catalog=self._catalog, snapshot=self._snapshot, min_score=query.min_score)
+        return pb.Search(catalog=self._catalog, snapshot=self._snapshot, query=pack_query(query))
 
     def _search(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
         started = time.perf_counter()
@@ -47,12 +48,13 @@ class RemoteFinder(Finder):
         return _timed(response.result, scene, bgr, started)
 
     def _search_all(
-        self, scenes: Iterable[Source | NamedScene], bgr: bool, query: Query, jobs: int | None
+        self, scenes: Iterable[Source | NamedScene], bgr: bool, context: Context, jobs: int | None
     ) -> Iterator[Result]:
+        search = self._wanted(context.query)
         if jobs is None and isinstance(scenes, Sized) and len(scenes) > FEW:
-            return self._as_job(list(map(named, scenes)), bgr, self._wanted(query))
+            return self._as_job(list(map(named, scenes)), bgr, search)
         ahead = 1 if jobs == 1 else LOOK_AHEAD * (jobs or STREAM_JOBS)
-        return self._as_stream(map(named, scenes), bgr, self._wanted(query), ahead)
+        return self._as_stream(map(named, scenes), bgr, search, ahead)
 
     def _as_stream(
         self, scenes: Iterable[NamedScene], bgr: bool, search: pb.Search, ahead: int

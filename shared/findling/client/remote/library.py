@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 from findling.client.backgrounds import background_files
 from findling.client.finder import Finder, NamedScene, many, named
 from findling.client.library import Library
+from findling.client.queries import Wishes, query_of
 from findling.client.remote.connection import Connection
 from findling.client.remote.finder import RemoteFinder
 from findling.client.remote.jobs import RemoteJob
@@ -35,6 +37,7 @@ from findling.library.versions import checked_name
 from findling.pipeline.calibration.messages import unpack_calibration_report
 from findling.pipeline.calibration.report import CalibrationReport
 from findling.pipeline.calibration.rounds import RoundProgress
+from findling.pipeline.rpc.products import pack_query
 from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Source
@@ -133,15 +136,15 @@ class RemoteLibrary(Library):
         catalog: str,
         scenes: Iterable[Source | NamedScene],
         *,
-        min_score: float | None = None,
         bgr: bool = False,
         request_id: str | None = None,
+        **wishes: Unpack[Wishes],
     ) -> JobInfo:
         """Start a job, and return once the gateway has all its scenes.
 
         Given the same `request_id` and scenes again, it completes that job and starts no other.
         """
-        search = pb.Search(catalog=_catalog(catalog), min_score=min_score)
+        search = pb.Search(catalog=_catalog(catalog), query=pack_query(query_of(wishes)))
         batches = batched(pack_scene(named(scene), bgr) for scene in many(scenes))
         *_, sealed = RemoteJob.create(self._gateway, search, request_id).fill(batches)
         return sealed

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from queue import Queue
 
 from findling.library.backend import metrics
@@ -20,7 +21,7 @@ from findling.library.backend.snapshots import Snapshots
 from findling.library.curator import Curator
 from findling.library.reports import BackendStatus, JobInfo
 from findling.library.store import Store
-from findling.library.versions import checked_name
+from findling.library.versions import check_objects, checked_name
 from findling.pipeline.queue.broker import Broker
 from findling.pipeline.queue.tasks import first_task
 from findling.pipeline.routes import Route
@@ -45,6 +46,7 @@ class Backend:
         self._foreman = Foreman(store, self.jobs, self._executor, limits)
         self.snapshots = Snapshots(self.curator, on_delete=self._foreman.tidying.wake)
         self.calibrations = Calibrations(self.curator, self.jobs, self._foreman)
+        self._objects_of = lru_cache(maxsize=8)(lambda key: tuple(self.curator.catalogs.pinned(key).objects))
 
     def close(self) -> None:
         self.calibrations.close()
@@ -144,6 +146,8 @@ class Backend:
 
     def _template(self, version: str, search: Search) -> pb.Task:
         """A task that lacks only its scene."""
+        if search.query.objects:
+            check_objects(search.query.objects, self._objects_of(version))
         derived = self.curator.derived
         models = {op.key: derived.model_key(version, op) for op in derived.recogniser.learners}
         return first_task(

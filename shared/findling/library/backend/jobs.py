@@ -8,6 +8,7 @@ import secrets
 import time
 import uuid
 from collections.abc import Sequence
+from dataclasses import astuple
 from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -231,7 +232,7 @@ def _opened_by(connection: Connection, request_id: str, search: Search) -> JobIn
 
 
 def _digest(search: Search) -> str:
-    return fingerprint(search.catalog, search.snapshot, search.query.min_score)
+    return fingerprint(search.catalog, search.snapshot, astuple(search.query))
 
 
 def _undone(connection: Connection) -> int:
