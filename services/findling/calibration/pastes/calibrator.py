@@ -48,7 +48,9 @@ class PasteCalibrator:
         views, old = _by_object(brief.views), Notes.read(earlier or {})
         subjects = [Subject(name, _hash(keys), _hash(brief.backgrounds)) for name, keys in views.items()]
         unchanged = {subject.object for subject in set(subjects) & set(old.subjects)}
-        notes = replace(old.about(unchanged), subjects=subjects)
+        kept = old.about(unchanged)
+        strays = [stray for stray in kept.strays if not stray.on or stray.on in unchanged]
+        notes = replace(kept, subjects=subjects, strays=strays)
         if not (fresh := _unfitted(notes)):
             return _end(notes, brief)
         tasks = [Task("compare", views=views[object]) for object in fresh]
