@@ -30,6 +30,7 @@ from findling.verification.rounds import JUDGED
 from findling.verification.templates import Templates
 
 SEED = 2  # The benchmark draws its sets from seed 1.
+FITTED = (*(name for name in NAMES if name != "coil-paper"), *PRINTED)  # It has nothing hard to teach.
 TREES, DEPTH = 200, 4
 MOST_ROWS = 20_000  # From each family of sets, for each round.
 Weights = dict[str, Array]
@@ -43,7 +44,7 @@ class Rows(NamedTuple):
 
 
 def family(name: str) -> str:
-    """Both COIL sets show the same objects, so they are left out together."""
+    """Sets of one family are drawn alike, so they are left out together."""
     return name.split("-")[0]
 
 
@@ -159,7 +160,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     bench = Bench(options.source, options.work)
-    trials = [trial for name in NAMES + PRINTED for trial in trials_of(bench, name, SEED)]
+    trials = [trial for name in FITTED for trial in trials_of(bench, name, SEED)]
     rows = [row for trial in trials for row in verify(trial, shipped_judges())[1]]
     if not options.leave_out:
         return ship(fit(rows))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.sets import NAMES, Bench
 from findling.pipeline.recogniser import Recogniser
@@ -19,7 +20,8 @@ from findling.shared.products import Hypotheses
 from findling.shared.views import EnrolledView, View
 
 SMALL_CATALOGS = 8  # For each set: `find` has one object and often one view, and no rivals to lean on.
-UNRELATED = 24  # Photos without the objects, for each set.
+RELIT = 30  # Scenes of each set that are shown again in other light.
+UNRELATED = 40  # Photos without the objects, for each set.
 
 
 @dataclass
@@ -38,8 +40,7 @@ def trials_of(bench: Bench, name: str, seed: int) -> Iterator[Trial]:
     views = Context().spread(lambda view: recogniser.enrol(view, Context(threads=1)), list(_views(folder)))
     truth = _truth(folder)
     yield _trial(recogniser, name, True, views, truth)
-    if name == "coil-paper":
-        return
+    yield _trial(recogniser, name, False, views, _relit(truth, bench.work / f"{name}-relit", rng))
     # The printed set is cut from the backgrounds, which are therefore not unrelated to it.
     unrelated = bench.backgrounds if name in NAMES else []
     if unrelated:
@@ -53,6 +54,20 @@ def trials_of(bench: Bench, name: str, seed: int) -> Iterator[Trial]:
         scenes = {path: notes[path] for path in order[:6] + order[-2:]}
         others = {path: [] for path in rng.choice(unrelated, 3)} if unrelated else {}
         yield _trial(recogniser, name, False, own, scenes | others)
+
+
+def _relit(truth: dict, folder: Path, rng: np.random.Generator) -> dict:
+    """Some of the scenes as another camera would show them, since most sets share one with their views."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in list(truth)[:RELIT]:
+        pixels = read_scene(path).pixels / 255
+        grey = pixels.mean(axis=2, keepdims=True)
+        pixels = np.clip(grey + rng.uniform(0.65, 1.3) * (pixels - grey), 0, 1) ** np.exp(
+            rng.uniform(-0.4, 0.55)
+        )
+        pixels = (pixels - rng.uniform(-0.05, 0.05)) * rng.uniform(0.7, 1.4) * rng.uniform(0.88, 1.12, 3)
+        Image.fromarray(np.clip(255 * pixels, 0, 255).astype(np.uint8)).save(folder / path.name, quality=90)
+    return {folder / path.name: notes for path, notes in list(truth.items())[:RELIT]}
 
 
 def _trial(recogniser: Recogniser, name: str, whole: bool, views: list[EnrolledView], truth: dict) -> Trial:

@@ -13,12 +13,12 @@ from findling.shared.jit import kernel
 
 SECTORS = 10  # Labels can agree only when their turns lie in the same sector or the next.
 POSE_TOLERANCE = 0.55  # Between two labels' poses, as a share of their size.
-EDGE_TOLERANCE = 0.3  # Between an edge and what the labels predict, as a share of its length.
+EDGE_TOLERANCE = 0.42  # Between an edge and what the labels predict, as a share of its length.
 REACH = 0.7  # Between the centres that two labels imply, in radii of the view.
 FIT_TOLERANCE = 0.09  # Between a label and its graph's pose, in radii of the view.
 # Clutter can chain into one huge graph. Fitting it stops after this many poses with less support than this.
 MOST_SCRAPS, SCRAP = 25, 2.5
-STIFFNESS = 0.05  # How much a pose resists shear, in squared radii of the view.
+STIFFNESS = 0.03  # How much a pose resists shear, in squared radii of the view.
 
 
 class Labels(NamedTuple):
@@ -128,7 +128,7 @@ def _fit(labels: Labels, members: Ints, inliers: Ints, out: Floats) -> int:
             inliers[count] = i
             count += 1
     shift, turn, shear = _least_squares(labels, inliers[:count])
-    for slack in (2.0, 1.0):
+    for slack in (2.5, 1.5, 1.0):
         count, limit = 1, (slack * FIT_TOLERANCE * abs(turn) + 1.5) ** 2
         for i in members[1:]:
             expected = shift + turn * labels.model[i] + shear * labels.model[i].conjugate()

@@ -148,8 +148,9 @@ def _weights(distances: Floats, objects: Ints, rivals: int) -> Floats:
     nearest, last, own = distances[:, :1], distances[:, -1:], objects == objects[:, :1]
     # A shortlist of one object says the more, the more `rivals` there are in the catalog.
     other = np.where(own, (1.2 - 0.2 / rivals) * last, distances).min(axis=1, keepdims=True)
-    odds = (np.where(own, other, nearest) * last / (distances * nearest)) ** 3
-    weights: Floats = np.sqrt(odds / (odds + 150))
+    chance = np.sqrt(np.where(own, other, nearest) * last)
+    odds = (chance * last / (distances * nearest)) ** 3
+    weights: Floats = np.sqrt(odds / (odds + 200))
     return weights
 
 

@@ -369,12 +369,13 @@ def _add_priors(system: Floats, pose: Floats) -> None:
     turn = complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1]) - centre * slant.conjugate()
     skew = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1]) - centre * slant
     shear = skew * turn.conjugate() / (abs(turn) ** 2 + 1e-9)
+    prior = SHEAR_PRIOR / (1 + (abs(shear) / 0.2) ** 2)  # A steep tilt is hardly rarer than a moderate one.
     for a, b, sign, value in ((0, 4, -1.0, shear.real), (1, 3, 1.0, shear.imag)):
         # Half of entry a, plus or minus half of entry b, adds to this shear.
         for i, share in ((a, 0.5), (b, 0.5 * sign)):
-            system[i, a] += SHEAR_PRIOR * share * 0.5
-            system[i, b] += SHEAR_PRIOR * share * 0.5 * sign
-            system[i, 9] -= SHEAR_PRIOR * share * value
+            system[i, a] += prior * share * 0.5
+            system[i, b] += prior * share * 0.5 * sign
+            system[i, 9] -= prior * share * value
     for i, value in ((6, slant.real), (7, slant.imag)):
         system[i, i] += PERSPECTIVE_PRIOR
         system[i, 9] -= PERSPECTIVE_PRIOR * value

@@ -15,6 +15,7 @@ from findling.verification.templates import Templates
 
 POSE = {
     "size": FOR,
+    "large size": EITHER,  # A large place gathers more labels by chance.
     "size against the view's": EITHER,
     "shear": AGAINST,
     "perspective": AGAINST,
@@ -109,12 +110,11 @@ def boxes(hulls: Floats, poses: Floats) -> Floats:
 
 def pose_evidence(views: Ints, poses: Floats, templates: Templates) -> Floats:
     turn, shear = np.abs(_linear_parts(poses))
-    # Sizes count only while they are small: beyond that, all scales are alike.
+    # Beyond these sizes, all scales are alike.
     size, enlargement = np.minimum(turn, 60), np.clip(turn / templates.frames[views, 0, 0], 0.3, 2)
     perspective = np.hypot(poses[:, 2, 0], poses[:, 2, 1])
-    return np.column_stack(
-        [np.log(size), np.log(enlargement), shear / turn, perspective, templates.cropped[views]]
-    )
+    sizes = np.log([size, np.clip(turn, 60, 200), enlargement])
+    return np.column_stack([*sizes, shear / turn, perspective, templates.cropped[views]])
 
 
 class Support:

@@ -87,13 +87,12 @@ def _contest(grids: Grids, field: _Standing) -> tuple[Bools, Floats]:
 def _duel(grids: Grids, field: _Standing, i: int, j: int, kept: Bools, evidence: Floats) -> None:
     """Settle whether candidate i can stand beside the better candidate j."""
     under, over, lead = _share(grids, field, i, j), _share(grids, field, j, i), field.odds[j] - field.odds[i]
+    explains_more = field.fits[i] > field.fits[j] * max(0.5, under / (over + 1e-6))
     if field.objects[i] != field.objects[j]:
         kept[i] = min(under, over) < SAME_PLACE
         if not kept[i] and lead < evidence[j, 4]:
             evidence[j, 4], evidence[j, 5] = lead, min(field.fits[j] - field.fits[i], 0.3)
-    elif (
-        over > PART_OF > under + 0.1 and lead < WHOLE_LEEWAY and field.fits[i] * over > field.fits[j] * under
-    ):
+    elif over > PART_OF > under + 0.1 and lead < WHOLE_LEEWAY and explains_more:
         kept[j], field.odds[i] = False, field.odds[j]
     else:
         echo = max(under, over) > ECHO and field.fits[i] < field.fits[j] / 2

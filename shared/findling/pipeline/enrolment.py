@@ -21,7 +21,8 @@ from findling.shared.views import EnrolledView, View
 VERSION = "1"
 MARGIN = 16  # Pixels of backdrop around a variant.
 SMALLEST_SIDE = 96  # A smaller view is enlarged to about this size, to have some points at all.
-MOST_POINTS = 1000  # For each variant.
+MOST_POINTS = 1000  # For each variant, and for all of a small view's together.
+PIXELS_PER_POINT = 5  # A large view keeps more.
 NOVELTY = 0.15  # A point is dropped when an earlier one has a jet within this share of its squared length.
 
 
@@ -38,11 +39,8 @@ class Variant(NamedTuple):
 VARIANTS = (
     Variant(backdrop=128),
     Variant(backdrop=30, zoom=1.5),
-    Variant(backdrop=220, zoom=0.9),
-    Variant(backdrop=60, zoom=1.1, tilt=0.62, axis=0),
-    Variant(backdrop=170, zoom=1.1, tilt=0.62, axis=45),
-    Variant(backdrop=90, zoom=1.1, tilt=0.62, axis=90),
-    Variant(backdrop=200, zoom=1.1, tilt=0.62, axis=135),
+    Variant(backdrop=220, zoom=0.7),
+    *(Variant(grey, zoom=1.1, tilt=0.5, axis=30 * n) for n, grey in enumerate([60, 170, 90, 200, 128, 40])),
 )
 
 
@@ -50,7 +48,7 @@ def enrol(view: View, encoder: Operator | None, segmenter: Operator | None, cont
     features = regions = None
     if encoder:
         parts = context.spread(lambda variant: _encode(view, variant, encoder, context), VARIANTS)
-        features = _merged(parts)
+        features = _merged(parts, max(MOST_POINTS, np.count_nonzero(view.mask) // PIXELS_PER_POINT))
     if segmenter:
         regions = segmenter.run({"scene": Scene(view.pixels)}, None, context)
     return EnrolledView(view, features, regions)
@@ -92,7 +90,7 @@ def _on_object(points: Floats, mask: Bools) -> Bools:
     return inside
 
 
-def _merged(parts: list[Features]) -> Features:
+def _merged(parts: list[Features], most: int) -> Features:
     """The points of all variants, less those that an earlier variant has; the most useful first."""
     kept, turns = parts[0][:0], []
     for number, part in enumerate(parts):
@@ -103,5 +101,5 @@ def _merged(parts: list[Features]) -> Features:
         novel = np.flatnonzero(nearest > NOVELTY * lengths)
         kept = Features.join([kept, part[novel]])
         turns.append((novel + 1) * (4 if number else 1))
-    kept = kept[np.argsort(np.concatenate(turns), kind="stable")]
+    kept = kept[np.argsort(np.concatenate(turns), kind="stable")[:most]]
     return replace(kept, jets=kept.jets.astype(np.float16))
