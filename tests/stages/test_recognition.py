@@ -84,6 +84,20 @@ def test_120_touching_copies_are_each_counted_once():
     ]
 
 
+def test_two_sure_copies_lead_to_those_that_no_engine_proposed():
+    scene, centres = background(), [(x, y) for x in (100, 250, 400, 550) for y in (100, 240, 380)]
+    for centre in centres:
+        scene = paste(scene, PACKET, centre)
+    view = View.cut("packet", "front", PACKET[..., :3], PACKET[..., 3] > 127)
+    model = DenseVerifier().compile([EnrolledView(view)], Context())
+    given = [
+        Hypothesis("packet", Box(*pasted_box(PACKET, c)), 0.9, view.key, pose(view.pixels, c))
+        for c in centres[:2]
+    ]
+    found = DenseVerifier().verify(Scene(scene), tuple(given), model, Context())
+    assert sorted(tuple(np.round(one.center)) for one in found) == centres
+
+
 def test_a_hidden_third_is_left_out_of_the_mask_but_not_of_the_box(finder):
     scene = paste(background(), PACKET, (300, 250), 1.5)
     scene[150:350, 330:420] = background(5)[:200, :90] // 3

@@ -130,6 +130,14 @@ class Support:
         if not np.isfinite(self._boxes).all():
             raise InputError("a hypothesis's box must be finite")
 
+    def add(self, objects: Ints, places: Floats, scores: Floats) -> None:
+        """Count these as matching's too."""
+        self._objects, self._boxes = np.append(self._objects, objects), np.vstack([self._boxes, places])
+        self._engines, self._scores = (
+            np.append(self._engines, np.zeros_like(objects)),
+            np.append(self._scores, scores),
+        )
+
     def __call__(self, objects: Ints, places: Floats) -> Floats:
         """(n, SUPPORT) for these objects in these boxes."""
         return _support(objects, places, self._objects, self._boxes, self._engines, self._scores)

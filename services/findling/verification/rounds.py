@@ -23,6 +23,7 @@ from findling.verification.candidates import (
     radii,
     turns,
 )
+from findling.verification.copies import more_copies
 from findling.verification.evidence import EVIDENCE, measure
 from findling.verification.judges import ROUNDS, Judge
 from findling.verification.pyramid import build_pyramid
@@ -33,6 +34,7 @@ JUDGED = EVIDENCE | POSE | SUPPORT  # The columns of a candidate's evidence.
 COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
+VOUCHED = 0.7  # The matching score of a place that is just like a sure candidate's.
 HOPELESS = -30.0  # The log-odds of a pose that ran away.
 # Above these log-odds, the closer fit of gradients chooses between candidates. Ties go to a pose
 # that the query wants, and then to the smaller turn.
@@ -81,6 +83,15 @@ class Rounds:
         candidates = candidates[(ranks < per_place) & (candidates.odds > min_odds)]
         unlikely = np.argsort(-candidates.odds, kind="stable")[(candidates.odds > 0).sum() + long_shots :]
         return candidates[np.delete(np.arange(len(candidates)), unlikely)]
+
+    def with_copies(self, candidates: Candidates, level: int) -> Candidates:
+        """These, and the further copies that they lead to. Each vouches for its copies as a matcher would."""
+        rows, poses, likeness = more_copies(candidates, self._templates, self._pyramid)
+        if not len(rows):
+            return candidates
+        views, hulls = candidates.views[rows], self._templates.hulls
+        self._support.add(self._templates.objects[views], boxes(hulls[views, 1], poses), VOUCHED * likeness)
+        return Candidates.join([candidates, self.examine(level, views, poses)])
 
     def try_neighbours(self, candidates: Candidates, level: int, hops: int) -> Candidates:
         """Walk from view to like view of the same object, for as long as the fit improves."""

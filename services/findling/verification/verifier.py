@@ -60,6 +60,7 @@ class DenseVerifier:
         coarse = rounds.best(coarse, 2, self.middle_shots, self.min_odds)
         middle = rounds.examine(MIDDLE, coarse.views, coarse.poses)
         middle = rounds.best(middle, 1, self.fine_shots, self.min_odds)
+        middle = rounds.best(rounds.with_copies(middle, MIDDLE), 1, self.fine_shots, self.min_odds)
         middle = rounds.try_neighbours(middle, MIDDLE, self.hops)
         fine = rounds.examine(FINE, middle.views, middle.poses)
         fine = rounds.best(fine, 1, self.fine_shots, self.min_odds)

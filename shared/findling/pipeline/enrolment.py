@@ -48,7 +48,7 @@ def enrol(view: View, encoder: Operator | None, segmenter: Operator | None, cont
     features = regions = None
     if encoder:
         parts = context.spread(lambda variant: _encode(view, variant, encoder, context), VARIANTS)
-        features = _merged(parts, max(MOST_POINTS, np.count_nonzero(view.mask) // PIXELS_PER_POINT))
+        features = _merged(parts, max(MOST_POINTS, int(view.mask.sum()) // PIXELS_PER_POINT))
     if segmenter:
         regions = segmenter.run({"scene": Scene(view.pixels)}, None, context)
     return EnrolledView(view, features, regions)
