@@ -63,9 +63,7 @@ class _ElementType:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
 
-class _ElementTypeEnumTypeWrapper(
-    _enum_type_wrapper._EnumTypeWrapper[_ElementType.ValueType], _builtins.type
-):
+class _ElementTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ElementType.ValueType], _builtins.type):
     DESCRIPTOR: _descriptor.EnumDescriptor
     ELEMENT_TYPE_UNSPECIFIED: _ElementType.ValueType  # 0
     """Not valid."""
@@ -193,9 +191,7 @@ class Array(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "data", b"data", "shape", b"shape", "texts", b"texts", "type", b"type"
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "shape", b"shape", "texts", b"texts", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -311,9 +307,7 @@ class Box(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "height", b"height", "width", b"width", "x", b"x", "y", b"y"
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["height", b"height", "width", b"width", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -365,52 +359,16 @@ class Query(_message.Message):
         objects: _abc.Iterable[_builtins.str] | None = ...,
         most: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal[
-        "_min_score",
-        b"_min_score",
-        "_most",
-        b"_most",
-        "angle",
-        b"angle",
-        "min_score",
-        b"min_score",
-        "most",
-        b"most",
-        "region",
-        b"region",
-        "scale",
-        b"scale",
-    ]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "region", b"region", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "_min_score",
-        b"_min_score",
-        "_most",
-        b"_most",
-        "angle",
-        b"angle",
-        "min_score",
-        b"min_score",
-        "most",
-        b"most",
-        "objects",
-        b"objects",
-        "region",
-        b"region",
-        "saliency_map",
-        b"saliency_map",
-        "scale",
-        b"scale",
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "objects", b"objects", "region", b"region", "saliency_map", b"saliency_map", "scale", b"scale"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
     _WhichOneofReturnType__most: _TypeAlias = _typing.Literal["most"]  # noqa: Y015
     _WhichOneofArgType__most: _TypeAlias = _typing.Literal["_most", b"_most"]  # noqa: Y015
     @_typing.overload
-    def WhichOneof(
-        self, oneof_group: _WhichOneofArgType__min_score
-    ) -> _WhichOneofReturnType__min_score | None: ...
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_score) -> _WhichOneofReturnType__min_score | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__most) -> _WhichOneofReturnType__most | None: ...
 
@@ -488,35 +446,9 @@ class Features(_message.Message):
         jets: Global___Array | None = ...,
         saliency_map: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal[
-        "angles",
-        b"angles",
-        "jets",
-        b"jets",
-        "points",
-        b"points",
-        "saliency",
-        b"saliency",
-        "saliency_map",
-        b"saliency_map",
-        "scales",
-        b"scales",
-    ]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["angles", b"angles", "jets", b"jets", "points", b"points", "saliency", b"saliency", "saliency_map", b"saliency_map", "scales", b"scales"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "angles",
-        b"angles",
-        "jets",
-        b"jets",
-        "points",
-        b"points",
-        "saliency",
-        b"saliency",
-        "saliency_map",
-        b"saliency_map",
-        "scales",
-        b"scales",
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["angles", b"angles", "jets", b"jets", "points", b"points", "saliency", b"saliency", "saliency_map", b"saliency_map", "scales", b"scales"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -568,35 +500,9 @@ class Regions(_message.Message):
         lengths: Global___Array | None = ...,
         contrasts: Global___Array | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal[
-        "contrasts",
-        b"contrasts",
-        "edges",
-        b"edges",
-        "labels",
-        b"labels",
-        "lengths",
-        b"lengths",
-        "pixels",
-        b"pixels",
-        "scene_size",
-        b"scene_size",
-    ]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["contrasts", b"contrasts", "edges", b"edges", "labels", b"labels", "lengths", b"lengths", "pixels", b"pixels", "scene_size", b"scene_size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "contrasts",
-        b"contrasts",
-        "edges",
-        b"edges",
-        "labels",
-        b"labels",
-        "lengths",
-        b"lengths",
-        "pixels",
-        b"pixels",
-        "scene_size",
-        b"scene_size",
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contrasts", b"contrasts", "edges", b"edges", "labels", b"labels", "lengths", b"lengths", "pixels", b"pixels", "scene_size", b"scene_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -614,6 +520,7 @@ class Hypothesis(_message.Message):
     VIEW_FIELD_NUMBER: _builtins.int
     TRANSFORM_FIELD_NUMBER: _builtins.int
     ENGINE_FIELD_NUMBER: _builtins.int
+    MASK_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name."""
     score: _builtins.float
@@ -630,6 +537,10 @@ class Hypothesis(_message.Message):
     def transform(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """A 3x3 matrix, row by row, that takes (x, y, 1) of that view's cut picture into the scene."""
 
+    @_builtins.property
+    def mask(self) -> Global___Mask:
+        """The pixels that it claims, if the engine knows them."""
+
     def __init__(
         self,
         *,
@@ -639,25 +550,11 @@ class Hypothesis(_message.Message):
         view: _builtins.str | None = ...,
         transform: _abc.Iterable[_builtins.float] | None = ...,
         engine: Global___Engine.ValueType = ...,
+        mask: Global___Mask | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "view", b"view"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "mask", b"mask", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "_view",
-        b"_view",
-        "box",
-        b"box",
-        "engine",
-        b"engine",
-        "object",
-        b"object",
-        "score",
-        b"score",
-        "transform",
-        b"transform",
-        "view",
-        b"view",
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_view", b"_view", "box", b"box", "engine", b"engine", "mask", b"mask", "object", b"object", "score", b"score", "transform", b"transform", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__view: _TypeAlias = _typing.Literal["view"]  # noqa: Y015
     _WhichOneofArgType__view: _TypeAlias = _typing.Literal["_view", b"_view"]  # noqa: Y015
@@ -703,9 +600,7 @@ class Mask(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scene_size", b"scene_size", "size", b"size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "left", b"left", "runs", b"runs", "scene_size", b"scene_size", "size", b"size", "top", b"top"
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["left", b"left", "runs", b"runs", "scene_size", b"scene_size", "size", b"size", "top", b"top"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -771,28 +666,7 @@ class Detection(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "center", b"center", "mask", b"mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal[
-        "angle",
-        b"angle",
-        "box",
-        b"box",
-        "center",
-        b"center",
-        "mask",
-        b"mask",
-        "object",
-        b"object",
-        "scale",
-        b"scale",
-        "score",
-        b"score",
-        "transform",
-        b"transform",
-        "view",
-        b"view",
-        "visible",
-        b"visible",
-    ]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "box", b"box", "center", b"center", "mask", b"mask", "object", b"object", "scale", b"scale", "score", b"score", "transform", b"transform", "view", b"view", "visible", b"visible"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

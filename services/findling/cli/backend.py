@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from findling import client
-from findling.cli.options import Authority, Pipeline
+from findling.cli.options import Authority, Pipeline, Preset
 from findling.cli.terminal import progress, say
 from findling.shared.errors import FindlingError, InputError
 
@@ -31,6 +31,7 @@ _SERVER = Option(
 class Backend:
     """This machine, or a gateway. A field here is an option of every command that can use either."""
 
+    preset: Preset = None
     pipeline: Pipeline = None
     server: Annotated[str | None, _SERVER] = None
     ca: Authority = None
@@ -41,10 +42,10 @@ class Backend:
 
     def library(self, *, only_listing: bool = False) -> AbstractContextManager["client.Library"]:
         if self.server is not None:
-            return Gateway(self.server, self.ca).library()
+            return Gateway(self.server, self.ca).library(self.preset)
         if not only_listing:
             announce_compiling()
-        return client.open_library(route=route_of(self.pipeline))
+        return client.open_library(route=route_of(self.pipeline, self.preset))
 
     @contextmanager
     def catalog_finder(self, catalog: str) -> Iterator["client.Finder"]:
@@ -60,7 +61,7 @@ class Backend:
             with progress("Learning"):
                 if self.server is None:
                     announce_compiling()
-                    finder = client.Finder(examples, route=route_of(self.pipeline))
+                    finder = client.Finder(examples, route=route_of(self.pipeline, self.preset))
                 else:
                     finder = stack.enter_context(self.library()).finder_of(examples)
             yield finder
@@ -74,10 +75,12 @@ class Gateway:
     ca: Authority = None
 
     @contextmanager
-    def library(self) -> Iterator["RemoteLibrary"]:
+    def library(self, preset: str | None = None) -> Iterator["RemoteLibrary"]:
         # Ctrl-C must unwind here, or the gateway would work on at a job that nobody waits for.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with client.open_library(server=self.server, ca=self.ca) as library:
+            if preset and not _runs(library, preset):
+                raise InputError(f"the server does not run {preset}: give --preset to `findling serve`")
             timer = threading.Timer(LONG_WAIT, _explain_wait, [library])
             timer.daemon = True
             timer.start()
@@ -87,11 +90,16 @@ class Gateway:
                 timer.cancel()
 
 
-def route_of(pipeline: Path | None) -> "Route":
-    from findling.pipeline.route_file import read_route
-    from findling.pipeline.routes import DEFAULT_ROUTE
+def route_of(pipeline: Path | None, preset: str | None) -> "Route":
+    from findling.pipeline.route_file import preset_route, read_route
 
-    return read_route(pipeline) if pipeline else DEFAULT_ROUTE
+    return read_route(pipeline, preset) if pipeline else preset_route(preset)
+
+
+def _runs(gateway: "RemoteLibrary", preset: str) -> bool:
+    """Whether the gateway has the preset's implementations. Their settings are its own affair."""
+    running = {one.stage: one.implementation for one in gateway.status().stages}
+    return all(running.get(step.stage, "none") == step.implementation for step in route_of(None, preset))
 
 
 def _explain_wait(library: "RemoteLibrary") -> None:
@@ -101,7 +109,7 @@ def _explain_wait(library: "RemoteLibrary") -> None:
         say(f"Still waiting for {error}")
     else:
         if idle := [stage.stage for stage in stages if not stage.workers]:
-            say(f"No worker runs {', '.join(idle)}. Scenes wait until one does.")
+            say(f"No worker runs {', '.join(idle)}. Such work waits until one does.")
 
 
 @cache

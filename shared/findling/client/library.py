@@ -2,13 +2,19 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, TypeAlias, overload
 
 from findling.client.finder import Finder
 from findling.library.examples import Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
+from findling.pipeline.calibration.report import CalibrationReport
+from findling.pipeline.calibration.rounds import RoundProgress
+from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import InputError
+from findling.shared.pictures import Source
 
 if TYPE_CHECKING:
     from findling.client.remote.library import RemoteLibrary
@@ -33,6 +39,21 @@ class Library(ABC):
     @abstractmethod
     def remove(self, catalog: str, object: str | None = None) -> None:
         """Remove an object with all its views, or else the whole catalog."""
+
+    @abstractmethod
+    def calibrate(
+        self,
+        catalog: str,
+        *,
+        backgrounds: Iterable[Source] = (),
+        false_hits: float = FALSE_HITS,
+        on_progress: RoundProgress | None = None,
+    ) -> CalibrationReport:
+        """Fit a catalog's parameters to its own views. If it is interrupted, the same call resumes it.
+
+        `backgrounds` are scenes with none of its objects, and `false_hits` is how many wrong detections
+        are acceptable in a scene, on average.
+        """
 
     @abstractmethod
     def catalogs(self) -> list[CatalogInfo]:
@@ -67,7 +88,8 @@ def open_library(*, server: str, token: str | None = None, ca: Place | None = No
 def open_library(
     store: Place | None = None,
     *,
-    route: Route = DEFAULT_ROUTE,
+    route: Route | None = None,
+    preset: str | None = None,
     server: str | None = None,
     token: str | None = None,
     ca: Place | None = None,
@@ -75,7 +97,8 @@ def open_library(
 def open_library(
     store: Place | None = None,
     *,
-    route: Route = DEFAULT_ROUTE,
+    route: Route | None = None,
+    preset: str | None = None,
     server: str | None = None,
     token: str | None = None,
     ca: Place | None = None,
@@ -83,11 +106,12 @@ def open_library(
     """The library in the folder `store`, which is created if need be, or that of the gateway at `server`.
 
     By default the folder is FINDLING_STORE, or else the user's data directory, and FINDLING_DATABASE and
-    FINDLING_BLOBS may put the records and the blobs elsewhere.
+    FINDLING_BLOBS may put the records and the blobs elsewhere. `preset` names a route: "mascot" or "memori".
 
     `server` is HOST:PORT, or grpcs://HOST:PORT for TLS. `ca` names a PEM file of certificates to trust,
     and implies TLS. The token is by default FINDLING_TOKEN.
     """
+    route = choose_route(route, preset)
     if server is None:
         from findling.client.local import LocalLibrary
 

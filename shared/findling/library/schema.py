@@ -27,6 +27,15 @@ entries = Table(
     Column("box", JSON),
 )
 
+# What calibration made of a version, for each route that it ran on. These are in the version's key too.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("version", Text, primary_key=True),
+    Column("route", Text, primary_key=True),
+    Column("file", Text, nullable=False),  # The hash of an archive.
+)
+
 # What work in progress needs. Holding a version holds its entries and their files.
 holds = Table(
     "holds",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from findling.pipeline.blas import serial_blas
 from findling.pipeline.errors import ContractError
-from findling.pipeline.routes import NONE, REMOTE, STAGES, Step, stage_named
+from findling.pipeline.routes import CALIBRATION, NONE, REMOTE, STAGES, Step, stage_named
 from findling.pipeline.unverified import Unverified
 from findling.shared.context import Context
 from findling.shared.errors import FindlingError, InputError, NotFoundError
@@ -68,7 +68,7 @@ class Operator:
 
     @property
     def reads(self) -> tuple[Product, ...]:
-        return self.implementation.reads
+        return () if self.step.stage == CALIBRATION else self.implementation.reads
 
     @property
     def makes(self) -> Product:
@@ -101,7 +101,8 @@ class Operator:
 
 
 def _constructor(step: Step) -> Callable[..., Implementation]:
-    stage_named(step.stage)
+    if step.stage != CALIBRATION:
+        stage_named(step.stage)
     if step.implementation == REMOTE:
         from findling.pipeline.rpc.proxy import Proxy  # Only now, since gRPC is slow to import.
 
@@ -134,17 +135,25 @@ def _check_settings(build: Callable[..., Implementation], settings: Mapping[str,
 
 def _breach(name: str, implementation: Any) -> str | None:
     """How an implementation departs from its stage's Protocol, if it does."""
-    stage = STAGES[name]
-    members = ["version", "reads", stage.method, *(["learns_from", "compile"] if stage.learns else [])]
-    if missing := [member for member in members if not hasattr(implementation, member)]:
+    if missing := [member for member in _members(name) if not hasattr(implementation, member)]:
         return f"lacks {', '.join(missing)}"
     if not isinstance(implementation.version, str) or not implementation.version:
         return f"must give its version as a string, not {implementation.version!r}"
+    if name == CALIBRATION:
+        return None
+    stage = STAGES[name]
     if tuple(implementation.reads) not in stage.reads:
         return f"must read {' or '.join(map(str, stage.reads))}, not {implementation.reads!r}"
     if stage.learns and not set(implementation.learns_from) <= {"features", "regions"}:
         return f"can learn only from features and regions, not {implementation.learns_from!r}"
     return None
+
+
+def _members(name: str) -> list[str]:
+    if name == CALIBRATION:
+        return ["version", "start", "run", "advance", "tuning", "findings"]
+    stage = STAGES[name]
+    return ["version", "reads", stage.method, *(["learns_from", "compile"] if stage.learns else [])]
 
 
 @cache

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 from findling.pipeline import enrolment
 from findling.pipeline.blas import serial_blas
 from findling.pipeline.operators import Operator, fingerprint
-from findling.pipeline.routes import DEFAULT_ROUTE, Route
+from findling.pipeline.routes import CALIBRATION, DEFAULT_CALIBRATION, DEFAULT_ROUTE, NONE, Route
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
-from findling.shared.products import Detections, Hypotheses, Scene
+from findling.shared.products import Detections, Hypotheses, Regions, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView, View
 
@@ -23,7 +23,8 @@ class Recogniser:
     """Enrols views, compiles models and detects. It holds no catalog, and is safe across threads."""
 
     def __init__(self, route: Route = DEFAULT_ROUTE) -> None:
-        self.operators = tuple(map(Operator.load, route))
+        self.operators = tuple(Operator.load(step) for step in route if step.stage != CALIBRATION)
+        self.calibration = next((step for step in route if step.stage == CALIBRATION), DEFAULT_CALIBRATION)
         self.learners = tuple(operator for operator in self.operators if operator.learns)
         self._verifier = self._maker("detections")
         self._lanes = self._plan_lanes()
@@ -36,6 +37,10 @@ class Recogniser:
         starts = {engine: lane[0] for lane in self._lanes for engine in lane if engine.makes == "hypotheses"}
         line = (step for engine in self.operators if engine in starts for step in (starts[engine], engine))
         return (*dict.fromkeys(line), self._verifier)
+
+    @property
+    def calibrates(self) -> bool:
+        return self.calibration.implementation != NONE
 
     @property
     def enrolment_key(self) -> str:
@@ -53,6 +58,10 @@ class Recogniser:
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Models:
         return {learner.key: learner.compile(views, context) for learner in self.learners}
 
+    def segment(self, scene: Scene, context: Context) -> Regions:
+        regions: Regions = self._maker("regions").run({"scene": scene}, None, context)
+        return regions
+
     @serial_blas()
     def detect(self, scene: Scene, models: Models, context: Context) -> Detections:
         def follow(lane: Sequence[Operator]) -> dict[Operator, Hypotheses]:
@@ -67,6 +76,7 @@ class Recogniser:
         proposed = {op: found for lane in context.spread(follow, self._lanes) for op, found in lane.items()}
         # In the route's order, whichever lane ends first.
         hypotheses = tuple(chain.from_iterable(proposed.get(operator, ()) for operator in self.operators))
+        context.note("hypotheses", hypotheses)
         inputs: dict[Product, Any] = {"scene": scene, "hypotheses": hypotheses}
         detections: Detections = self._verifier.run(inputs, models[self._verifier.key], context)
         return detections

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
+from findling.client.backgrounds import background_files
 from findling.client.finder import Finder, NamedScene, many, named
 from findling.client.library import Library
+from findling.client.queries import Wishes, query_of
 from findling.client.remote.connection import Connection
 from findling.client.remote.finder import RemoteFinder
 from findling.client.remote.jobs import RemoteJob
@@ -31,6 +34,11 @@ from findling.library.reports import (
     Progress,
 )
 from findling.library.versions import checked_name
+from findling.pipeline.calibration.messages import unpack_calibration_report
+from findling.pipeline.calibration.report import CalibrationReport
+from findling.pipeline.calibration.rounds import RoundProgress
+from findling.pipeline.rpc.products import pack_query
+from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Source
 from findling.v1 import gateway_pb2 as pb
@@ -87,6 +95,26 @@ class RemoteLibrary(Library):
             request = pb.RemoveObjectRequest(catalog=_catalog(catalog), object=sendable(object))
             self._gateway.once(lambda: self._stub.RemoveObject(request))
 
+    def calibrate(
+        self,
+        catalog: str,
+        *,
+        backgrounds: Iterable[Source] = (),
+        false_hits: float = FALSE_HITS,
+        on_progress: RoundProgress | None = None,
+    ) -> CalibrationReport:
+        request = pb.CreateCalibrationRequest(
+            catalog=_catalog(catalog), backgrounds=background_files(backgrounds), false_hits=false_hits
+        )
+        id = self._gateway.patiently(lambda: self._stub.CreateCalibration(request)).job.id
+        for job in self.watch(id):
+            if on_progress and job.doing:
+                on_progress(job.doing, job.finished, job.total)
+        response = self._gateway.patiently(
+            lambda: self._stub.GetCalibration(pb.GetCalibrationRequest(job=id))
+        )
+        return unpack_calibration_report(response.report)
+
     def catalogs(self) -> list[CatalogInfo]:
         response = self._gateway.patiently(lambda: self._stub.ListCatalogs(pb.ListCatalogsRequest()))
         return [CatalogInfo(c.name, c.objects, c.views, c.version) for c in response.catalogs]
@@ -108,15 +136,15 @@ class RemoteLibrary(Library):
         catalog: str,
         scenes: Iterable[Source | NamedScene],
         *,
-        min_score: float | None = None,
         bgr: bool = False,
         request_id: str | None = None,
+        **wishes: Unpack[Wishes],
     ) -> JobInfo:
         """Start a job, and return once the gateway has all its scenes.
 
         Given the same `request_id` and scenes again, it completes that job and starts no other.
         """
-        search = pb.Search(catalog=_catalog(catalog), min_score=min_score)
+        search = pb.Search(catalog=_catalog(catalog), query=pack_query(query_of(wishes)))
         batches = batched(pack_scene(named(scene), bgr) for scene in many(scenes))
         *_, sealed = RemoteJob.create(self._gateway, search, request_id).fill(batches)
         return sealed

@@ -4,22 +4,25 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from queue import Queue
 from typing import NamedTuple
 
 from findling.library.blobs import Blobs
 from findling.library.reports import StageStatus
+from findling.pipeline.calibration.rounds import Calibration
+from findling.pipeline.calibration.trials import run_trial
 from findling.pipeline.errors import UnavailableError
 from findling.pipeline.model_cache import ModelCache
+from findling.pipeline.queue.cargo import Cargo
 from findling.pipeline.queue.dispatcher import Answer, DeadLetter
 from findling.pipeline.queue.tasks import failed, step_of
 from findling.pipeline.recogniser import Recogniser
-from findling.pipeline.routes import Step
+from findling.pipeline.routes import CALIBRATION, Step
 from findling.pipeline.rpc.arrays import pack_size
 from findling.pipeline.rpc.products import pack_detections, unpack_query
 from findling.pipeline.telemetry import log_fields
@@ -61,10 +64,13 @@ class InProcess:
 
     def answer(self, template: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
         with self._turns:
-            return self._result(template, scene, context)
+            return _result(template, partial(self._detect, template, scene, context))
 
     def stages(self) -> list[StageStatus]:
-        return [StageStatus(op.step.stage, op.name, 1, 0, 0) for op in self._recogniser.sequence]
+        recogniser = self._recogniser
+        names = [(operator.step.stage, operator.name) for operator in recogniser.sequence]
+        names += [(CALIBRATION, recogniser.calibration.implementation)] if recogniser.calibrates else []
+        return [StageStatus(stage, name, 1, 0, 0) for stage, name in names]
 
     def tidy(self) -> None:
         pass
@@ -109,22 +115,19 @@ class InProcess:
             self._cores.release(cores)
 
     def _stored_result(self, task: pb.Task, threads: int) -> pb.TaskResult:
+        context = Context(threads=threads)
+        if task.steps[0].stage == CALIBRATION:
+            return _result(task, partial(self._trial, task, context))
         if (scene := self._blobs.get(task.scene_blob)) is None:
             return failed(task, NotFoundError("the store has lost the scene"))
-        return self._result(task, scene, Context(threads=threads))
+        return _result(task, partial(self._detect, task, scene, context))
 
-    def _result(self, task: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
-        try:
-            return self._detect(task, scene, replace(context, query=unpack_query(task.query)))
-        except UnavailableError:
-            raise
-        except Exception as error:
-            if not isinstance(error, FindlingError):
-                log.exception("a stage raised an exception")
-            return failed(task, error)
+    def _trial(self, task: pb.Task, context: Context) -> pb.TaskResult:
+        cargo = Cargo(self._blobs.objects, self._models)
+        return run_trial(task, Calibration(self._recogniser), cargo, context)
 
     def _detect(self, task: pb.Task, file: bytes, context: Context) -> pb.TaskResult:
-        start = time.perf_counter()
+        start, context = time.perf_counter(), replace(context, query=unpack_query(task.query))
         recogniser = self._recogniser_for(tuple(map(_identity, task.steps)))
         steps = zip(recogniser.sequence, task.steps, strict=True)
         models = {operator.key: self._model(step.model_blob) for operator, step in steps if operator.learns}
@@ -158,6 +161,17 @@ class InProcess:
                     f"the job began with version {version} of {stage} {name!r}, which is gone"
                 )
         return recogniser
+
+
+def _result(task: pb.Task, work: Callable[[], pb.TaskResult]) -> pb.TaskResult:
+    try:
+        return work()
+    except UnavailableError:
+        raise
+    except Exception as error:
+        if not isinstance(error, FindlingError):
+            log.exception("a stage raised an exception")
+        return failed(task, error)
 
 
 def _identity(step: pb.Step) -> _Identity:

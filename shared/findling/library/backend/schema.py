@@ -1,6 +1,6 @@
 """The tables of jobs. They stand apart because a partial index makes SQLAlchemy slower to import."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text, text
+from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text, text
 
 from findling.library.schema import metadata
 
@@ -21,6 +21,8 @@ jobs = Table(
     Column("failed", BigInteger, nullable=False),
     Column("created", Double, nullable=False),
     Column("touched", Double, nullable=False),
+    Column("aims", JSON),  # What a calibration was asked for, and on which version.
+    Column("doing", Text),  # The title of its round. Null for a search.
 )
 
 tasks = Table(
