@@ -42,8 +42,8 @@ def median_seconds(work: Callable[[int], object]) -> float:
     return statistics.median(map(timed, range(REPEATS)))
 
 
-def measure(scene: Path, example: Path, store: Path) -> dict[str, tuple[float, float, float]]:
-    """For each job: seconds through the command, its peak memory, and seconds through Python."""
+def measure(scene: Path, example: Path, store: Path) -> dict[str, tuple[float, float]]:
+    """For each job: seconds through the command, and through Python."""
     with open_library(store) as library:
         library.add("badge", [Example(example)])
         finder = library.finder("badge")
@@ -59,20 +59,20 @@ def measure(scene: Path, example: Path, store: Path) -> dict[str, tuple[float, f
         figures = {}
         for job, (arguments, call) in jobs.items():
             runs = [run([*FINDLING, *arguments(n)], FINDLING_STORE=store) for n in range(REPEATS)]
-            figures[job] = *map(statistics.median, list(zip(*runs, strict=True))[:2]), median_seconds(call)
+            figures[job] = statistics.median(done.seconds for done in runs), median_seconds(call)
         return figures
 
 
 def main() -> None:
     print(f"`findling --help`: {median_seconds(lambda _: run([*FINDLING, '--help'])):.2f} s\n")
-    print("| Job | Picture | Command, s | Its peak, MB | Python, s |\n|---|---|---|---|---|")
+    print("| Job | Picture | Command, s | Python, s |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         example, scene = Path(name, "badge.png"), Path(name, "scene.jpg")
         Image.fromarray(skimage.data.astronaut()[320:420, 120:220]).save(example)
         for label, size in SIZES.items():
             photo(size).save(scene, quality=92)
-            for job, (command, peak, python) in measure(scene, example, Path(name, "store", label)).items():
-                print(f"| {job} | {label} | {command:.2f} | {peak:.0f} | {python:.3f} |", flush=True)
+            for job, (command, python) in measure(scene, example, Path(name, "store", label)).items():
+                print(f"| {job} | {label} | {command:.2f} | {python:.3f} |", flush=True)
 
 
 if __name__ == "__main__":
