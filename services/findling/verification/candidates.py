@@ -15,6 +15,7 @@ from findling.verification.templates import Templates
 
 POSE = {
     "size": FOR,
+    "large size": EITHER,  # A large place gathers more labels by chance.
     "size against the view's": EITHER,
     "shear": AGAINST,
     "perspective": AGAINST,
@@ -109,12 +110,11 @@ def boxes(hulls: Floats, poses: Floats) -> Floats:
 
 def pose_evidence(views: Ints, poses: Floats, templates: Templates) -> Floats:
     turn, shear = np.abs(_linear_parts(poses))
-    # Sizes count only while they are small: beyond that, all scales are alike.
+    # Beyond these sizes, all scales are alike.
     size, enlargement = np.minimum(turn, 60), np.clip(turn / templates.frames[views, 0, 0], 0.3, 2)
     perspective = np.hypot(poses[:, 2, 0], poses[:, 2, 1])
-    return np.column_stack(
-        [np.log(size), np.log(enlargement), shear / turn, perspective, templates.cropped[views]]
-    )
+    sizes = np.log([size, np.clip(turn, 60, 200), enlargement])
+    return np.column_stack([*sizes, shear / turn, perspective, templates.cropped[views]])
 
 
 class Support:
@@ -129,6 +129,14 @@ class Support:
         self._scores = np.array([hypothesis.score for hypothesis in hypotheses], np.float64)
         if not np.isfinite(self._boxes).all():
             raise InputError("a hypothesis's box must be finite")
+
+    def add(self, objects: Ints, places: Floats, scores: Floats) -> None:
+        """Count these as matching's too."""
+        self._objects, self._boxes = np.append(self._objects, objects), np.vstack([self._boxes, places])
+        self._engines, self._scores = (
+            np.append(self._engines, np.zeros_like(objects)),
+            np.append(self._scores, scores),
+        )
 
     def __call__(self, objects: Ints, places: Floats) -> Floats:
         """(n, SUPPORT) for these objects in these boxes."""
