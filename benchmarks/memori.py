@@ -182,8 +182,8 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(names)}; by default all")
     parser.add_argument("--seed", type=int, default=1, help="of the scenes")
-    parser.add_argument("--pastes", type=int, default=100, help="for each relevant view")
-    parser.add_argument("--scenes", type=int, default=20, help="for each change of an exploration parameter")
+    parser.add_argument("--pastes", type=int, default=10, help="for each relevant view")
+    parser.add_argument("--scenes", type=int, default=12, help="for each change of an exploration parameter")
     parser.add_argument("--ship", action="store_true", help="make the calibrated parameters the shipped ones")
     options = parser.parse_args()
     if unknown := set(options.experiments) - set(names):

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 
 from findling.calibration.memori import exploration, invariance, paths, segmentation_noise, view_selection
 from findling.calibration.memori.report import report
@@ -125,12 +126,11 @@ class MemoriCalibrator:
 
     def run(self, task: Task, bench: Bench, context: Context) -> Record:
         model, rng = bench.model("grouping"), np.random.default_rng(task.seed)
-        if "looks" not in model.arrays or "zooms" not in model.arrays:
+        if "zooms" not in model.arrays:
             raise InputError('calibration "memori" needs grouping "memori"')
         if task.kind == "views":
-            return named(
-                "views", view_selection.select(task.inputs["objects"], model.arrays, self.tau_a, self.h)
-            )
+            views = view_selection.select(task.inputs["objects"], model.arrays, self.tau_a, self.h)
+            return named("views", views)
         if task.kind == "transforms":
             recognised = np.array([invariance.recognised(view, model) for view in bench.views])
             return _stamped(task, "transforms", {"recognised": recognised})
@@ -140,16 +140,7 @@ class MemoriCalibrator:
         p = Parameters.of({**task.inputs, **sizes}, {})
         if task.kind == "scenes":
             return {"scenes.overlaps": exploration.trial(p, sizes, bench, rng, context)[None]}
-        count = int(task.inputs["count"])
-        trials = [
-            trial
-            for view in bench.views
-            for trial in segmentation_noise.trials(view, count, p, bench, rng, context)
-        ]
-        nodes = [{"f_b": f_b, "scale": np.full(len(f_b), row["scale"])} for row, f_b in trials]
-        return _stamped(task, "pastes", of_rows([row for row, _ in trials])) | _stamped(
-            task, "paths", joined(nodes)
-        )
+        return _pasted(task, p, bench, rng, context)
 
     def tuning(self, outcome: Record, views: Sequence[Listing]) -> Tuning:
         """All views stay in the index: the reduced database only speeds up the estimation."""
@@ -157,6 +148,16 @@ class MemoriCalibrator:
 
     def findings(self, brief: Brief, outcome: Record) -> Findings:
         return report(brief, outcome, self.epsilon)
+
+
+def _pasted(task: Task, p: Parameters, bench: Bench, rng: Generator, context: Context) -> Columns:
+    """Modules 3 and 4 share their images: a row for each paste, and one for each node of its path."""
+    pastes, nodes = [], []
+    for view in bench.views:
+        for row, f_b in segmentation_noise.trials(view, int(task.inputs["count"]), p, bench, rng, context):
+            pastes.append(row)
+            nodes.append({"f_b": f_b, "scale": np.full(len(f_b), row["scale"])})
+    return _stamped(task, "pastes", of_rows(pastes)) | _stamped(task, "paths", joined(nodes))
 
 
 def _stamped(task: Task, name: str, columns: Mapping[str, Any]) -> Columns:

@@ -27,7 +27,6 @@ from findling.shared.memori.parameters import Parameters
 
 BARS = 40
 MOST_ADVICE = 5  # Of each kind.
-MOST_GALLERIES = 12
 CONFUSED = 0.1  # The share of an object's pastes that, if one other object takes them, deserves advice.
 FRAGILE = 0.75  # As does an object of whose pastes fewer than this share are found.
 
@@ -84,7 +83,7 @@ def _views(brief: Brief, views: Columns) -> Section:
         "The fewest views that stand for each object; the trials below use these. a is the accuracy with "
         "each view left out in turn, and a' that with the relevant views in place of all.",
         tables=(Table(("Object", "Views", "Relevant", "a", "a'", "Nearest other object"), tuple(rows)),),
-        galleries=tuple(galleries[:MOST_GALLERIES]),
+        galleries=tuple(galleries),
     )
 
 
