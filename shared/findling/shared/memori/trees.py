@@ -109,9 +109,13 @@ def _best_neighbour(
         name, mass = name ^ trees.tokens[member], mass + graph.masses[member]
         for cell in range(BINS):
             histogram[cell] += graph.histograms[member, cell]
-        count = _bind(bonds, frontier, count, member, -np.inf)  # No borders can make a member a neighbour.
-        for border in range(graph.starts[member], graph.starts[member + 1]):
-            count = _bind(bonds, frontier, count, graph.neighbours[border], graph.bonds[border])
+        for border in range(graph.starts[member] - 1, graph.starts[member + 1]):
+            # The member itself comes first, with a bond that no borders can make up for.
+            own = border < graph.starts[member]
+            region = member if own else graph.neighbours[border]
+            if bonds[region] == 0:
+                frontier[count], count = region, count + 1
+            bonds[region] += -np.inf if own else graph.bonds[border]
     before = _misfit(histogram, graph.histograms, 0, np.float32(0), mass, looks, view)
     best, least = -1, np.inf
     for region in frontier[:count]:
@@ -126,15 +130,6 @@ def _best_neighbour(
     if best >= 0:
         trees.made[_slot(trees.made, name ^ trees.tokens[best])] = name ^ trees.tokens[best]
     return best
-
-
-@kernel
-def _bind(bonds: Floats, frontier: Ints, count: int, region: int, bond: float) -> int:
-    """Add to a region's bond. `frontier` lists the regions that have one, and the result counts them."""
-    if bonds[region] == 0:
-        frontier[count], count = region, count + 1
-    bonds[region] += bond
-    return count
 
 
 @kernel
