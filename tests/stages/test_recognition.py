@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from findling.client import Example, Finder
+from findling.encoding import JetEncoder
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import DEFAULT_ROUTE
 from findling.shared.context import Context, Query
@@ -159,6 +160,21 @@ def test_no_small_scene_upsets_a_kernel(finder, pixels):
 @pytest.mark.parametrize("size", [(1, 1), (5000, 1), (2, 700), (640, 480)])
 def test_a_blank_scene_of_any_shape_is_empty(finder, size):
     assert not finder.find(flat((0, 0, 0), size), min_score=0.1)
+
+
+def test_a_long_strip_is_enrolled_on_small_canvases_and_still_found(monkeypatch):
+    areas, encode = [], JetEncoder.encode
+
+    def measured(self, scene, context):
+        areas.append(np.prod(scene.size))
+        return encode(self, scene, context)
+
+    monkeypatch.setattr(JetEncoder, "encode", measured)
+    scene = background(size=(6040, 60))
+    scene[20:40, 20:6020] = strip = np.hstack([textured_object(n)[35:55, 30:90, :3] for n in range(100)])
+    (found,) = Finder(Example(strip, "strip")).find(scene)
+    assert found.box == pytest.approx((20, 20, 6000, 20), abs=3)
+    assert max(areas) < 2e6
 
 
 class TestThroughTheStages:

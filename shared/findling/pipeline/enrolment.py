@@ -23,6 +23,7 @@ from findling.shared.views import EnrolledView, View
 VERSION = "1"
 MARGIN = 16  # Pixels of backdrop around a variant.
 SMALLEST_SIDE = 96  # A smaller view is enlarged to about this size, to have some points at all.
+LONGEST_SIDE = 2400  # A turned strip needs a canvas that grows with the square of its length.
 MOST_POINTS = 1000  # For each variant, and for all of a small view's together.
 PIXELS_PER_POINT = 5  # A large view keeps more.
 NOVELTY = 0.15  # A point is dropped when an earlier one has a jet within this share of its squared length.
@@ -76,7 +77,8 @@ def _encode(view: View, variant: Variant, encoder: Operator, context: Context) -
 
 def _render(view: View, variant: Variant) -> tuple[Scene, Floats]:
     """The variant as a scene, and the transform from the view into it."""
-    zoom = variant.zoom * max(1, SMALLEST_SIDE / math.sqrt(view.mask.size))
+    enlargement = max(1, SMALLEST_SIDE / math.sqrt(view.mask.size))
+    zoom = variant.zoom * min(enlargement, LONGEST_SIDE / max(view.size))
     shape = scaling(zoom * variant.tilt, zoom) @ rotation(variant.axis)
     box = Box.around(project(shape, Box(0, 0, *view.size).corners))
     transform = translation(MARGIN - box.x, MARGIN - box.y) @ shape
