@@ -57,10 +57,14 @@ class InProcess:
         self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")
         self._turns = threading.Semaphore(2 * CORES)  # More at once would only cost memory.
         self._cores, self._next_in_line = threading.Semaphore(CORES), threading.Lock()
+        self._in_hand: set[tuple[str, int, int]] = set()
 
     def send(self, tasks: Sequence[pb.Task]) -> None:
         for task in tasks:
-            self._bulk.submit(self._work, task)
+            # A slow task outlives its lease, and a copy would only hold up the rest.
+            if (slot := _slot(task)) not in self._in_hand:
+                self._in_hand.add(slot)
+                self._bulk.submit(self._work, task)
 
     def answer(self, template: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
         with self._turns:
@@ -86,6 +90,8 @@ class InProcess:
                 log.warning("%s; the scene will be sent again", error)
             else:
                 self.inbox.put(Answer(result, ack=lambda: None))
+            finally:
+                self._in_hand.remove(_slot(task))
 
     def _first_try(self, task: pb.Task) -> pb.TaskResult:
         with self._taking(1):
@@ -172,6 +178,10 @@ def _result(task: pb.Task, work: Callable[[], pb.TaskResult]) -> pb.TaskResult:
         if not isinstance(error, FindlingError):
             log.exception("a stage raised an exception")
         return failed(task, error)
+
+
+def _slot(task: pb.Task) -> tuple[str, int, int]:
+    return task.ticket.job, task.ticket.round, task.ticket.ordinal
 
 
 def _identity(step: pb.Step) -> _Identity:
