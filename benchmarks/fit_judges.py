@@ -18,10 +18,11 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.sets import NAMES, PRINTED, Bench, parser_for
 from benchmarks.trials import Trial, trials_of
 from findling.shared.arrays import Array
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.geometry import box_overlaps
 from findling.shared.model import Model
 from findling.shared.pictures import read_scene
+from findling.shared.query import Query
 from findling.verification import DenseVerifier
 from findling.verification.candidates import Candidates
 from findling.verification.judges import ROUNDS, SHIPPED, Judge, shipped_judges

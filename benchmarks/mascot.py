@@ -23,10 +23,11 @@ from findling.encoding.mascot.filtering import brightness, filtered_images
 from findling.encoding.mascot.saliency import WEIGHTS, saliency_map
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.route_file import preset_route
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.geometry import box_overlaps
 from findling.shared.pictures import read_scene
 from findling.shared.products import Detections, Scene
+from findling.shared.query import Query
 from findling.shared.views import View
 
 SEED = 1  # The settings were chosen on the scenes of seed 0.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from benchmarks.sets import NAMES, Bench
 from findling.pipeline.recogniser import Recogniser
@@ -21,7 +21,7 @@ from findling.shared.views import EnrolledView, View
 
 SMALL_CATALOGS = 8  # For each set: `find` has one object and often one view, and no rivals to lean on.
 RELIT = 30  # Scenes of each set that are shown again in other light.
-UNRELATED = 40  # Photos without the objects, for each set.
+UNRELATED = 250  # Pictures without the objects, for each set. Plain objects need many.
 
 
 @dataclass
@@ -41,10 +41,13 @@ def trials_of(bench: Bench, name: str, seed: int) -> Iterator[Trial]:
     truth = _truth(folder)
     yield _trial(recogniser, name, True, views, truth)
     yield _trial(recogniser, name, False, views, _relit(truth, bench.work / f"{name}-relit", rng))
+    # Half of the backgrounds are kept unseen, for measuring false hits.
     # The printed set is cut from the backgrounds, which are therefore not unrelated to it.
-    unrelated = bench.backgrounds if name in NAMES else []
+    unrelated = bench.backgrounds[::2] if name in NAMES else []
     if unrelated:
-        yield _trial(recogniser, name, False, views, {path: [] for path in rng.choice(unrelated, UNRELATED)})
+        yield _trial(
+            recogniser, name, False, views, _varied(unrelated, bench.work / f"{name}-unrelated", rng)
+        )
     objects = sorted({note["object"] for notes in truth.values() for note in notes})
     for number, chosen in enumerate(rng.choice(objects, SMALL_CATALOGS * (1 + (len(objects) > 20)))):
         own = [view for view in views if view.view.object == chosen]
@@ -68,6 +71,17 @@ def _relit(truth: dict, folder: Path, rng: np.random.Generator) -> dict:
         pixels = (pixels - rng.uniform(-0.05, 0.05)) * rng.uniform(0.7, 1.4) * rng.uniform(0.88, 1.12, 3)
         Image.fromarray(np.clip(255 * pixels, 0, 255).astype(np.uint8)).save(folder / path.name, quality=90)
     return {folder / path.name: notes for path, notes in list(truth.items())[:RELIT]}
+
+
+def _varied(photos: list[Path], folder: Path, rng: np.random.Generator) -> dict:
+    """Empty scenes: the photos turned, zoomed and relit."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(UNRELATED):
+        photo = Image.open(photos[number % len(photos)]).transpose(Image.Transpose(number % 7))
+        photo = ImageOps.scale(photo, rng.uniform(0.75, 1.4))
+        pixels = 255 * (np.asarray(photo) / 255) ** rng.uniform(0.8, 1.5) * rng.uniform(0.8, 1.15, 3)
+        Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(folder / f"{number}.jpg", quality=90)
+    return {folder / f"{number}.jpg": [] for number in range(UNRELATED)}
 
 
 def _trial(recogniser: Recogniser, name: str, whole: bool, views: list[EnrolledView], truth: dict) -> Trial:

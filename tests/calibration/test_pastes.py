@@ -162,4 +162,4 @@ def test_only_new_and_changed_objects_are_tried_again():
 def test_a_catalog_that_is_never_found_still_gets_its_findings():
     state, _ = outcome(brief("a"), missed=["a0", "a1", "a2", "a3"])
     figures = dict(CALIBRATOR.findings(brief("a"), state).figures)
-    assert (figures["Expected recall"], figures["Found reliably"]) == ("0% of 12 pastes", "at no size")
+    assert (figures["Recall of known views"], figures["Found reliably"]) == ("0% of 12 pastes", "at no size")

@@ -10,7 +10,7 @@ from findling.library.backend.backlog import DEAD_PAUSE, SENDING, Backlog, share
 from findling.library.backend.jobs import Jobs
 from findling.library.backend.limits import Limits
 from findling.library.backend.searches import Search, Upload
-from findling.shared.context import Query
+from findling.shared.query import Query
 from findling.v1.queue_pb2 import Task, TaskResult
 
 

@@ -12,11 +12,12 @@ from findling.pipeline.operators import Operator
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.route_file import read_route
 from findling.pipeline.routes import DEFAULT_ROUTE, Step, named_step
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import FindlingError
 from findling.shared.geometry import Box, rotation, scaling, translation
 from findling.shared.model import Model
 from findling.shared.products import Hypothesis, Scene
+from findling.shared.query import Query
 from findling.shared.views import EnrolledView, View
 from tests import pictures
 from tests.pipeline.rig import SQUARE, TOY_ROUTE, StageProcess, installed, models_of, same, square_scene

@@ -15,8 +15,8 @@ from findling.pipeline.queue.tasks import first_task, step_of
 from findling.pipeline.queue.topology import LANES, task_queue
 from findling.pipeline.queue.worker import Worker
 from findling.pipeline.recogniser import Recogniser
-from findling.shared.context import Query
 from findling.shared.pictures import encode_png
+from findling.shared.query import Query
 from findling.v1.queue_pb2 import Ticket
 from tests.pipeline.rig import SQUARE, TOY_ROUTE, models_of, toys  # noqa: F401 - toys is a fixture.
 from tests.servers import RabbitMQ

@@ -8,9 +8,10 @@ from findling.pipeline.queue.tasks import detections_of
 from findling.pipeline.queue.topology import task_queue
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import DEFAULT_ROUTE, Step, named_step
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import FindlingError, InputError, NotFoundError
 from findling.shared.products import Scene
+from findling.shared.query import Query
 from findling.shared.views import View
 from findling.v1 import queue_pb2 as pb
 from tests import pictures

@@ -11,11 +11,11 @@ from findling.pipeline.rpc import models, products
 from findling.pipeline.rpc.arrays import pack_array, unpack_array
 from findling.pipeline.rpc.status import error_of, status_of
 from findling.shared.adjacency import region_graph
-from findling.shared.context import Query
 from findling.shared.errors import CancelledError, FindlingError, InputError, NotFoundError
 from findling.shared.geometry import Box
 from findling.shared.model import Model
 from findling.shared.products import Detection, Features, Hypothesis, Mask, Regions
+from findling.shared.query import Query
 from findling.shared.views import EnrolledView
 from findling.v1 import products_pb2 as pb
 from findling.v1 import stage_pb2

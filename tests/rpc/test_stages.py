@@ -17,11 +17,12 @@ from findling.pipeline.rpc.channel import connect
 from findling.pipeline.rpc.models import pack_model
 from findling.pipeline.rpc.products import pack_scene, unpack_features
 from findling.pipeline.rpc.server import Listener
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import CancelledError
 from findling.shared.model import Model
 from findling.shared.pictures import encode_png
 from findling.shared.products import Scene
+from findling.shared.query import Query
 from findling.shared.views import View
 from findling.v1.encoding_pb2 import EncodeRequest
 from findling.v1.encoding_pb2_grpc import EncodingServiceStub

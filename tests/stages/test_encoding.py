@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from findling.encoding import JetEncoder
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.products import Scene
+from findling.shared.query import Query
 
 PHOTO = skimage.data.astronaut()[:257, 100:357]  # An odd side keeps every octave's grid under a turn.
 

@@ -13,10 +13,11 @@ from findling.client import Example, Finder
 from findling.encoding import JetEncoder
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import DEFAULT_ROUTE
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import CancelledError, InputError
 from findling.shared.geometry import Box, box_overlaps, project
 from findling.shared.products import Hypothesis, Scene
+from findling.shared.query import Query
 from findling.shared.views import EnrolledView, View
 from findling.verification import DenseVerifier
 from tests.pictures import background, flat, paste, pasted_box, plain_object, pose, textured_object

@@ -22,8 +22,8 @@ from findling.library.versions import checked_name
 from findling.pipeline.calibration.messages import unpack_aims
 from findling.pipeline.errors import UnavailableError
 from findling.pipeline.rpc.server import Service, context_of
-from findling.shared.context import Query
 from findling.shared.errors import InputError
+from findling.shared.query import Query
 from findling.v1 import gateway_pb2 as pb
 from findling.v1.gateway_pb2_grpc import GatewayServiceServicer, add_GatewayServiceServicer_to_server
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from findling.shared.errors import CancelledError
-from findling.shared.query import Query as Query
+from findling.shared.query import Query
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

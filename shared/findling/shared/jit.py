@@ -17,5 +17,7 @@ def kernel(function: Function) -> Function:
     Kernels are serial and release the GIL, so threads supply the parallelism. numba notices an edit
     only in a kernel's own file: kernels call no kernel of another file.
     """
-    compiled = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    return cast(Function, compiled)
+    # Inlined, a helper has one machine code. Otherwise the process that compiles calls another copy than
+    # later ones, which rounds differently.
+    compile = numba.njit(nogil=True, cache=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)
+    return cast(Function, compile(function))

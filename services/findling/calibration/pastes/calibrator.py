@@ -16,9 +16,10 @@ from findling.calibration.pastes.scenes import SIZE, TROUBLES, trial_scene
 from findling.calibration.pastes.spares import spare_views
 from findling.shared.backgrounds import background
 from findling.shared.calibration import Adjustment, Bench, Brief, Listing, Record, Round, Task, Tuning
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.findings import Findings
 from findling.shared.products import Scene
+from findling.shared.query import Query
 from findling.shared.scoring import Scoring, scoring_arrays
 
 INDEXES = ("matching", "grouping")

@@ -73,5 +73,6 @@ def _level(fit: Fit, notes: Notes, brief: Brief) -> float:
     # At log-odds of 0, and if all objects made as many.
     measured = seen * math.exp(TAIL) * len(notes.fits)
     rate = (measured + FALSE_HITS * PRIOR_SCENES) / (fit.scenes + PRIOR_SCENES)
-    # That generated backgrounds are harmless says nothing of the user's scenes.
-    return math.log((rate if brief.backgrounds else max(rate, FALSE_HITS)) / brief.false_hits)
+    # Only the user's own backgrounds can show an object to be safer, and each counts once.
+    safest = FALSE_HITS * PRIOR_SCENES / (len(brief.backgrounds) + PRIOR_SCENES)
+    return math.log(max(rate, safest) / brief.false_hits)

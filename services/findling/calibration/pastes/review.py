@@ -56,7 +56,7 @@ class _Review:
         return (
             Figure("Objects", str(len(self._fits))),
             Figure("Views in the index", f"{views - len(self._dropped)} of {views}"),
-            Figure("Expected recall", f"{self._share(self._known)} of {len(self._known)} pastes"),
+            Figure("Recall of known views", f"{self._share(self._known)} of {len(self._known)} pastes"),
             Figure("Recall of held-out views", self._share(p for p in notes.pastes if p.held_out)),
             Figure("Median pose error", f"{centre} px, {scale}% of scale, {angle} degrees"),
             Figure("Found reliably", self._reliable_sizes()),

@@ -15,9 +15,10 @@ from findling.client.remote.messages import batched, pack_scene, unpack_result, 
 from findling.client.results import Result
 from findling.library.examples import blaming
 from findling.pipeline.rpc.products import pack_query
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import CancelledError, FindlingError
 from findling.shared.pictures import Source
+from findling.shared.query import Query
 from findling.v1 import gateway_pb2 as pb
 
 FEW = 32  # More scenes than this make a job, which leaves the interactive lane to those who wait.

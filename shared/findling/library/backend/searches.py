@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from findling.pipeline.queue.tasks import failed
 from findling.pipeline.rpc.status import error_of
-from findling.shared.context import Query
 from findling.shared.errors import FindlingError, InputError
+from findling.shared.query import Query
 from findling.v1 import queue_pb2 as pb
 
 

@@ -14,9 +14,10 @@ from findling.pipeline.calibration.rounds import Calibration, RoundProgress
 from findling.pipeline.rpc.models import pack_model, unpack_model, unpack_view
 from findling.pipeline.rpc.server import Service, context_of
 from findling.pipeline.telemetry import measured
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
+from findling.shared.query import Query
 from findling.v1 import calibration_pb2 as pb
 from findling.v1.calibration_pb2_grpc import (
     CalibrationServiceServicer,

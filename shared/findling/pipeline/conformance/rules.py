@@ -14,11 +14,12 @@ from findling.pipeline.routes import DEFAULT_ROUTE, Route, Step
 from findling.pipeline.rpc import models
 from findling.pipeline.rpc.products import pack_fields
 from findling.shared.adjacency import region_graph
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import CancelledError, FindlingError
 from findling.shared.geometry import box_overlaps
 from findling.shared.model import Model
 from findling.shared.products import Detection, Features, Hypothesis, Regions, Scene
+from findling.shared.query import Query
 from findling.shared.stages import Product
 
 Rule = Callable[[Trial], None]

@@ -12,8 +12,8 @@ from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import CALIBRATION
 from findling.pipeline.rpc.products import pack_kind, pack_query, unpack_detections
 from findling.pipeline.rpc.status import error_of, status_of
-from findling.shared.context import Query
 from findling.shared.products import Detections
+from findling.shared.query import Query
 from findling.v1 import queue_pb2 as pb
 
 

@@ -16,9 +16,10 @@ from findling.pipeline.rpc.models import model_hash, pack_enrolled, pack_model, 
 from findling.pipeline.rpc.products import pack_fields, pack_kind, unpack_field, unpack_query
 from findling.pipeline.rpc.server import Service, context_of
 from findling.pipeline.telemetry import measured
-from findling.shared.context import Context, Query
+from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
+from findling.shared.query import Query
 from findling.shared.stages import Enroller
 from findling.shared.views import EnrolledView
 from findling.v1 import stage_pb2

@@ -16,7 +16,6 @@ from findling.pipeline.rpc.arrays import (
     unpack_size,
     unpack_transform,
 )
-from findling.shared.context import Query
 from findling.shared.errors import InputError
 from findling.shared.pictures import read_scene
 from findling.shared.products import (
@@ -29,6 +28,7 @@ from findling.shared.products import (
     Regions,
     Scene,
 )
+from findling.shared.query import Query
 from findling.shared.stages import Product
 from findling.v1 import products_pb2 as pb
 

@@ -16,8 +16,9 @@ from grpc_reflection.v1alpha import reflection
 from findling.pipeline.errors import UnauthenticatedError
 from findling.pipeline.rpc.channel import MESSAGE_LIMITS, authorization, is_loopback, read_pem
 from findling.pipeline.rpc.status import status_of
-from findling.shared.context import CORES, Context, Query
+from findling.shared.context import CORES, Context
 from findling.shared.errors import InputError
+from findling.shared.query import Query
 
 GRACE = 25.0  # Seconds for calls to finish. Kubernetes kills a pod 30 s after asking it to stop.
 HANDLERS = max(8, 2 * CORES)
