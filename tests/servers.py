@@ -6,6 +6,7 @@ with RabbitMQ() as broker:
 """
 
 import json
+import itertools
 import os
 import shutil
 import signal
@@ -28,9 +29,20 @@ HOST = "127.0.0.1"
 START_TIMEOUT = 120
 
 
+# Below the range that the system hands out, so that no connection takes a port before its server starts.
+_PORTS = itertools.count(15_000 + os.getpid() % 16 * 1000)
+
+
 def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+    return list(itertools.islice(filter(_is_free, _PORTS), count))
+
+
+def _is_free(port):
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        return False
+    return True
 
 
 class Server:
