@@ -5,8 +5,8 @@ with RabbitMQ() as broker:
     broker.restart()
 """
 
-import json
 import itertools
+import json
 import os
 import shutil
 import signal
