@@ -117,7 +117,9 @@ def test_the_threshold_follows_the_rate_and_falls_only_on_the_users_own_backgrou
     notes = Notes(fits=[Fit("a", 0, 1, 150), Fit("flattered", 0.5, 1, 150)])
     assert thresholds(notes, brief()) == pytest.approx({"a": 0, "flattered": 0.5})
     assert thresholds(notes, brief(false_hits=0.002))["a"] == pytest.approx(math.log(10))
-    assert thresholds(notes, brief(backgrounds=("x",)))["a"] == pytest.approx(-math.log(2))
+    assert thresholds(notes, brief(backgrounds=("x",)))["a"] == pytest.approx(0, abs=0.01)
+    many = tuple(map(str, range(150)))
+    assert thresholds(notes, brief(backgrounds=many))["a"] == pytest.approx(-math.log(2))
 
 
 def test_an_object_that_a_background_passes_for_is_shut_out_there_and_reported():
