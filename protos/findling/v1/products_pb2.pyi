@@ -326,12 +326,18 @@ class Query(_message.Message):
     ANGLE_FIELD_NUMBER: _builtins.int
     OBJECTS_FIELD_NUMBER: _builtins.int
     MOST_FIELD_NUMBER: _builtins.int
+    MIRROR_FIELD_NUMBER: _builtins.int
+    IGNORE_COLOUR_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
     """Report detections from this score up, from 0 to 1. Unset, the verifier's own threshold applies."""
     saliency_map: _builtins.bool
     """Have encoding return its saliency map."""
     most: _builtins.int
     """Report only the best so many, 1 or more. Unset, all."""
+    mirror: _builtins.bool
+    """Also find mirror images."""
+    ignore_colour: _builtins.bool
+    """Go by shape and texture alone, whether light on dark or dark on light."""
     @_builtins.property
     def region(self) -> Global___Box:
         """Where an object's centre lies. Unset, anywhere."""
@@ -358,10 +364,12 @@ class Query(_message.Message):
         angle: Global___Range | None = ...,
         objects: _abc.Iterable[_builtins.str] | None = ...,
         most: _builtins.int | None = ...,
+        mirror: _builtins.bool = ...,
+        ignore_colour: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "region", b"region", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "objects", b"objects", "region", b"region", "saliency_map", b"saliency_map", "scale", b"scale"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "ignore_colour", b"ignore_colour", "min_score", b"min_score", "mirror", b"mirror", "most", b"most", "objects", b"objects", "region", b"region", "saliency_map", b"saliency_map", "scale", b"scale"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015
@@ -622,6 +630,9 @@ class Detection(_message.Message):
     VISIBLE_FIELD_NUMBER: _builtins.int
     TRANSFORM_FIELD_NUMBER: _builtins.int
     MASK_FIELD_NUMBER: _builtins.int
+    MIRRORED_FIELD_NUMBER: _builtins.int
+    RUNNER_UP_FIELD_NUMBER: _builtins.int
+    AMBIGUOUS_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name."""
     view: _builtins.str
@@ -634,6 +645,10 @@ class Detection(_message.Message):
     """Degrees counter-clockwise from that view, from -180 to 180."""
     visible: _builtins.float
     """The share of the object that can be seen, from 0 to 1."""
+    mirrored: _builtins.bool
+    """Whether the view was flipped left to right before it was turned by `angle`."""
+    ambiguous: _builtins.bool
+    """Whether the runner-up fits so nearly as well that the name may be wrong."""
     @_builtins.property
     def box(self) -> Global___Box:
         """The whole object, hidden parts included, clipped to the scene."""
@@ -650,6 +665,10 @@ class Detection(_message.Message):
     def mask(self) -> Global___Mask:
         """The visible part."""
 
+    @_builtins.property
+    def runner_up(self) -> Global___RunnerUp:
+        """The other object that fits this place best. Unset if none does."""
+
     def __init__(
         self,
         *,
@@ -663,11 +682,40 @@ class Detection(_message.Message):
         visible: _builtins.float = ...,
         transform: _abc.Iterable[_builtins.float] | None = ...,
         mask: Global___Mask | None = ...,
+        mirrored: _builtins.bool = ...,
+        runner_up: Global___RunnerUp | None = ...,
+        ambiguous: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "center", b"center", "mask", b"mask"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "center", b"center", "mask", b"mask", "runner_up", b"runner_up"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["angle", b"angle", "box", b"box", "center", b"center", "mask", b"mask", "object", b"object", "scale", b"scale", "score", b"score", "transform", b"transform", "view", b"view", "visible", b"visible"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "angle", b"angle", "box", b"box", "center", b"center", "mask", b"mask", "mirrored", b"mirrored", "object", b"object", "runner_up", b"runner_up", "scale", b"scale", "score", b"score", "transform", b"transform", "view", b"view", "visible", b"visible"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Detection: _TypeAlias = Detection  # noqa: Y015
+
+@_typing.final
+class RunnerUp(_message.Message):
+    """Another object that a detection could be."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBJECT_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    object: _builtins.str
+    """Its name."""
+    score: _builtins.float
+    """Its score, from 0 to 1."""
+    def __init__(
+        self,
+        *,
+        object: _builtins.str = ...,
+        score: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["object", b"object", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RunnerUp: _TypeAlias = RunnerUp  # noqa: Y015

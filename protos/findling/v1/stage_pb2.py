@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from findling.v1 import products_pb2 as findling_dot_v1_dot_products__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66indling/v1/stage.proto\x12\x0b\x66indling.v1\x1a\x1a\x66indling/v1/products.proto\"\x8c\x01\n\x0b\x44\x65scription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12#\n\x05reads\x18\x03 \x03(\x0e\x32\x14.findling.v1.Product\x12)\n\x0blearns_from\x18\x04 \x03(\x0e\x32\x14.findling.v1.Product\x12\x0e\n\x06\x65nrols\x18\x05 \x01(\x08\"\x8d\x01\n\x04View\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12%\n\x07picture\x18\x03 \x01(\x0b\x32\x14.findling.v1.Picture\x12 \n\x04mask\x18\x04 \x01(\x0b\x32\x12.findling.v1.Array\x12\x11\n\tplacement\x18\x05 \x03(\x01\x12\x0b\n\x03key\x18\x06 \x01(\t\"\x7f\n\x0c\x45nrolledView\x12\x1f\n\x04view\x18\x01 \x01(\x0b\x32\x11.findling.v1.View\x12\'\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0b\x32\x15.findling.v1.Features\x12%\n\x07regions\x18\x03 \x01(\x0b\x32\x14.findling.v1.Regions\"\x8b\x01\n\x05Model\x12.\n\x06\x61rrays\x18\x01 \x03(\x0b\x32\x1e.findling.v1.Model.ArraysEntry\x12\x0f\n\x07version\x18\x02 \x01(\t\x1a\x41\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66indling/v1/stage.proto\x12\x0b\x66indling.v1\x1a\x1a\x66indling/v1/products.proto\"\x8c\x01\n\x0b\x44\x65scription\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12#\n\x05reads\x18\x03 \x03(\x0e\x32\x14.findling.v1.Product\x12)\n\x0blearns_from\x18\x04 \x03(\x0e\x32\x14.findling.v1.Product\x12\x0e\n\x06\x65nrols\x18\x05 \x01(\x08\"\x9d\x01\n\x04View\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12%\n\x07picture\x18\x03 \x01(\x0b\x32\x14.findling.v1.Picture\x12 \n\x04mask\x18\x04 \x01(\x0b\x32\x12.findling.v1.Array\x12\x11\n\tplacement\x18\x05 \x03(\x01\x12\x0b\n\x03key\x18\x06 \x01(\t\x12\x0e\n\x06sketch\x18\x07 \x01(\x08\"\x7f\n\x0c\x45nrolledView\x12\x1f\n\x04view\x18\x01 \x01(\x0b\x32\x11.findling.v1.View\x12\'\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0b\x32\x15.findling.v1.Features\x12%\n\x07regions\x18\x03 \x01(\x0b\x32\x14.findling.v1.Regions\"\x8b\x01\n\x05Model\x12.\n\x06\x61rrays\x18\x01 \x03(\x0b\x32\x1e.findling.v1.Model.ArraysEntry\x12\x0f\n\x07version\x18\x02 \x01(\t\x1a\x41\n\x0b\x41rraysEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,11 +37,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIPTION']._serialized_start=69
   _globals['_DESCRIPTION']._serialized_end=209
   _globals['_VIEW']._serialized_start=212
-  _globals['_VIEW']._serialized_end=353
-  _globals['_ENROLLEDVIEW']._serialized_start=355
-  _globals['_ENROLLEDVIEW']._serialized_end=482
-  _globals['_MODEL']._serialized_start=485
-  _globals['_MODEL']._serialized_end=624
-  _globals['_MODEL_ARRAYSENTRY']._serialized_start=559
-  _globals['_MODEL_ARRAYSENTRY']._serialized_end=624
+  _globals['_VIEW']._serialized_end=369
+  _globals['_ENROLLEDVIEW']._serialized_start=371
+  _globals['_ENROLLEDVIEW']._serialized_end=498
+  _globals['_MODEL']._serialized_start=501
+  _globals['_MODEL']._serialized_end=640
+  _globals['_MODEL_ARRAYSENTRY']._serialized_start=575
+  _globals['_MODEL_ARRAYSENTRY']._serialized_end=640
 # @@protoc_insertion_point(module_scope)

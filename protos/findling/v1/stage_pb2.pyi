@@ -92,12 +92,15 @@ class View(_message.Message):
     MASK_FIELD_NUMBER: _builtins.int
     PLACEMENT_FIELD_NUMBER: _builtins.int
     KEY_FIELD_NUMBER: _builtins.int
+    SKETCH_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name."""
     name: _builtins.str
     """The view's name, which detections report."""
     key: _builtins.str
     """What hypotheses call this view. Findling sets it on every cut view, from the other fields."""
+    sketch: _builtins.bool
+    """Whether it is a line drawing of the object, of which only the lines count."""
     @_builtins.property
     def picture(self) -> _products_pb2.Picture:
         """The picture. Once cut, it is raw pixels, and black outside the mask."""
@@ -121,10 +124,11 @@ class View(_message.Message):
         mask: _products_pb2.Array | None = ...,
         placement: _abc.Iterable[_builtins.float] | None = ...,
         key: _builtins.str = ...,
+        sketch: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["mask", b"mask", "picture", b"picture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "mask", b"mask", "name", b"name", "object", b"object", "picture", b"picture", "placement", b"placement"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "mask", b"mask", "name", b"name", "object", b"object", "picture", b"picture", "placement", b"placement", "sketch", b"sketch"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

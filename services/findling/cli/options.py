@@ -124,6 +124,10 @@ class Wanted:
     most: Annotated[
         int | None, Option("--max", metavar="N", min=1, help="Report only the best N of each scene.")
     ] = None
+    mirror: Annotated[bool, Option("--mirror", help="Also find mirror images.")] = False
+    ignore_colour: Annotated[
+        bool, Option("--ignore-colour", help="Go by shape and texture: another theme, or other light.")
+    ] = False
 
     def __post_init__(self) -> None:
         from findling.client.queries import query_of

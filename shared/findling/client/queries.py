@@ -24,6 +24,10 @@ class Wishes(TypedDict, total=False):
     """Report only this object, or these."""
     most: int | None
     """Report only the best so many."""
+    mirror: bool | None
+    """Also find mirror images."""
+    ignore_colour: bool | None
+    """Go by shape and texture alone, whether light on dark or dark on light."""
 
 
 def query_of(wishes: Wishes) -> Query:
@@ -38,6 +42,8 @@ def query_of(wishes: Wishes) -> Query:
         angle=_range("an angle", wishes.get("angle")),
         objects=tuple(sorted({checked_name("an object", name) for name in names})),
         most=wishes.get("most"),
+        mirror=bool(wishes.get("mirror")),
+        ignore_colour=bool(wishes.get("ignore_colour")),
     )
 
 

@@ -136,6 +136,7 @@ class Result(Sequence[Detection]):
 
 
 def _to_json(detection: Detection) -> dict[str, Any]:
+    rival = detection.runner_up
     return {
         "object": detection.object,
         "view": detection.view,
@@ -145,6 +146,9 @@ def _to_json(detection: Detection) -> dict[str, Any]:
         "scale": round(float(detection.scale), 5),
         "angle": round(float(detection.angle), 2),
         "visible": round(float(detection.visible), 3),
+        "mirrored": detection.mirrored,
+        "ambiguous": detection.ambiguous,
+        "runner_up": {"object": rival.object, "score": round(rival.score, 6)} if rival else None,
         "transform": detection.transform.tolist(),
         "mask": encode_mask(detection.mask),
     }

@@ -77,6 +77,10 @@ class Recogniser:
         # In the route's order, whichever lane ends first.
         hypotheses = tuple(chain.from_iterable(proposed.get(operator, ()) for operator in self.operators))
         context.note("hypotheses", hypotheses)
+        return self.verify(scene, hypotheses, models, context)
+
+    def verify(self, scene: Scene, hypotheses: Hypotheses, models: Models, context: Context) -> Detections:
+        """The last step alone, for a caller that knows where to look."""
         inputs: dict[Product, Any] = {"scene": scene, "hypotheses": hypotheses}
         detections: Detections = self._verifier.run(inputs, models[self._verifier.key], context)
         return detections

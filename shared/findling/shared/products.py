@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -173,6 +173,13 @@ class Mask:
         return whole
 
 
+class RunnerUp(NamedTuple):
+    """The other object that fits a detection's place best."""
+
+    object: str
+    score: float
+
+
 @dataclass(frozen=True, eq=False)
 class Detection:
     """A verified hypothesis."""
@@ -196,6 +203,11 @@ class Detection:
     """3x3, from the view as the user gave it into the scene."""
     mask: Mask
     """The visible part."""
+    mirrored: bool = False
+    """Whether the view was flipped left to right before it was turned by `angle`."""
+    runner_up: RunnerUp | None = None
+    ambiguous: bool = False
+    """Whether the runner-up fits so nearly as well that the name may be wrong."""
 
     def __post_init__(self) -> None:
         expect("a detection's transform", self.transform, np.floating, (3, 3))

@@ -30,6 +30,10 @@ class Query:
     """Report only these; none means all."""
     most: int | None = None
     """Report only the best so many."""
+    mirror: bool = False
+    """Also find mirror images."""
+    ignore_colour: bool = False
+    """Go by shape and texture alone, whether light on dark or dark on light."""
 
     def __post_init__(self) -> None:
         if self.min_score is not None and not 0 <= self.min_score <= 1:

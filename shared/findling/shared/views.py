@@ -30,6 +30,8 @@ class View:
     """(height, width), true on the object."""
     placement: Floats
     """3x3, from the picture that the user gave to `pixels`."""
+    sketch: bool = False
+    """Whether it is a line drawing of the object, of which only the lines count."""
 
     def __post_init__(self) -> None:
         expect("a view's pixels", self.pixels, np.uint8, (None, None, 3))
@@ -63,6 +65,7 @@ class View:
         digest = hashlib.sha256(json.dumps([self.object, self.name, self.size]).encode())
         for array in (self.pixels, self.mask, self.placement.astype("<f8")):
             digest.update(array.tobytes())
+        digest.update(b"sketch" * self.sketch)
         return digest.hexdigest()[:32]
 
 

@@ -30,6 +30,7 @@ def pack_view(view: View) -> stage_pb2.View:
         mask=pack_array(view.mask),
         placement=pack_transform(view.placement),
         key=view.key,
+        sketch=view.sketch,
     )
 
 
@@ -46,7 +47,7 @@ def unpack_view(message: stage_pb2.View) -> View:
     placement = unpack_transform(message.placement, "a view's placement")
     if not np.linalg.det(placement):
         raise InputError("a view's placement must have an inverse")
-    return View(message.object, message.name, picture.pixels, mask, placement)
+    return View(message.object, message.name, picture.pixels, mask, placement, message.sketch)
 
 
 def pack_enrolled(enrolled: EnrolledView) -> stage_pb2.EnrolledView:

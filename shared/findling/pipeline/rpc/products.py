@@ -26,6 +26,7 @@ from findling.shared.products import (
     Hypothesis,
     Mask,
     Regions,
+    RunnerUp,
     Scene,
 )
 from findling.shared.query import Query
@@ -45,6 +46,8 @@ def pack_query(query: Query) -> pb.Query:
         angle=pb.Range(low=query.angle[0], high=query.angle[1]) if query.angle else None,
         objects=query.objects,
         most=query.most,
+        mirror=query.mirror,
+        ignore_colour=query.ignore_colour,
     )
 
 
@@ -58,6 +61,8 @@ def unpack_query(message: pb.Query) -> Query:
         angle=(message.angle.low, message.angle.high) if has("angle") else None,
         objects=tuple(message.objects),
         most=message.most if has("most") else None,
+        mirror=message.mirror,
+        ignore_colour=message.ignore_colour,
     )
 
 
@@ -160,6 +165,9 @@ def pack_detections(detections: Detections) -> list[pb.Detection]:
             visible=one.visible,
             transform=pack_transform(one.transform),
             mask=pack_mask(one.mask),
+            mirrored=one.mirrored,
+            runner_up=pb.RunnerUp(**one.runner_up._asdict()) if one.runner_up else None,
+            ambiguous=one.ambiguous,
         )
         for one in detections
     ]
@@ -184,6 +192,9 @@ def _unpack_detection(one: pb.Detection) -> Detection:
         visible=visible,
         transform=unpack_transform(one.transform, "a detection's transform"),
         mask=unpack_mask(one.mask),
+        mirrored=one.mirrored,
+        runner_up=RunnerUp(one.runner_up.object, one.runner_up.score) if one.HasField("runner_up") else None,
+        ambiguous=one.ambiguous,
     )
 
 
