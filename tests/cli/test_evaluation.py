@@ -6,8 +6,8 @@ import pytest
 
 from findling.cli.exam import default_thresholds
 from findling.cli.scoring import Verdict, judge, score
-from findling.cli.truth import Instance, TrueScene, locate, read_truth
 from findling.client import Result
+from findling.shared.coco import Instance, TrueScene, locate, read_truth
 from findling.shared.errors import InputError
 
 TRUTH = {

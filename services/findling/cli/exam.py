@@ -17,9 +17,9 @@ from findling.cli.options import Search
 from findling.cli.run import search_all
 from findling.cli.scoring import Curve, Scores, curve_of, judge, score, wanted
 from findling.cli.terminal import complain, counted, say, table
-from findling.cli.truth import Instance, TrueScene, composed, locate, read_truth
 from findling.client import Box, Finder, InputError, NamedScene, Result
 from findling.client.queries import query_of
+from findling.shared.coco import Instance, TrueScene, composed, locate, read_truth
 from findling.shared.query import Query
 
 RANKING_FLOOR = 0.01  # AP50 ranks every detection from this score up.

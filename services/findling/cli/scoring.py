@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from pycocotools.mask import iou
 
-from findling.cli.truth import Instance
 from findling.shared.arrays import Floats
+from findling.shared.coco import Instance
 from findling.shared.products import Detection
 
 MIN_OVERLAP = 0.5

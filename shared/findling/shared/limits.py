@@ -1,0 +1,25 @@
+"""The most that Findling takes. Each lies above real use, and is checked before the work that it bounds."""
+
+from findling.shared.errors import InputError
+
+MAX_PIXELS = 250_000_000
+MAX_FILE_BYTES = 1_000_000_000  # Any file fits a request.
+MAX_PAGES = 5_000
+MAX_REQUEST_BYTES = 1 << 30
+
+TOO_MANY_PIXELS = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{width}x{height} pixels is {TOO_MANY_PIXELS}")
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES // 10**6:,} MB")
+
+
+def check_pages(count: int) -> None:
+    if count > MAX_PAGES:
+        raise InputError(f"the file has more than the limit of {MAX_PAGES:,} pages")
