@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pycocotools import mask as coco
 
 from findling.client import Result
-from findling.client.rle import encode_mask
+from findling.library.rle import encode_mask
 from findling.shared.products import Mask
 from tests.library.toys import detection
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from findling.client.rle import encode_mask
+from findling.library.lines import json_line
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.errors import InputError
 from findling.shared.pictures import Source, read_scene
@@ -109,11 +109,7 @@ class Result(Sequence[Detection]):
 
     def to_json(self) -> dict[str, Any]:
         """The line that the commands print with `--json`."""
-        elapsed_ms = round(self.elapsed_ms, 1)
-        line = {"image": self.image, "width": self.width, "height": self.height, "elapsed_ms": elapsed_ms}
-        if self.error is not None:
-            return line | {"error": self.error}
-        return line | {"detections": [_to_json(detection) for detection in self]}
+        return json_line(self.image, (self.width, self.height), self.elapsed_ms, self.detections, self.error)
 
     def draw(self, scene: Source | None = None, *, bgr: bool = False) -> "Image":
         """The scene with outlines, names and scores. By default it is read again from where it came."""
@@ -133,22 +129,3 @@ class Result(Sequence[Detection]):
 
     def _column(self, name: str, *shape: int) -> Floats:
         return np.array([getattr(detection, name) for detection in self], np.float64).reshape(-1, *shape)
-
-
-def _to_json(detection: Detection) -> dict[str, Any]:
-    rival = detection.runner_up
-    return {
-        "object": detection.object,
-        "view": detection.view,
-        "score": round(float(detection.score), 6),
-        "box": [round(float(value), 2) for value in detection.box],
-        "center": [round(float(value), 2) for value in detection.center],
-        "scale": round(float(detection.scale), 5),
-        "angle": round(float(detection.angle), 2),
-        "visible": round(float(detection.visible), 3),
-        "mirrored": detection.mirrored,
-        "ambiguous": detection.ambiguous,
-        "runner_up": {"object": rival.object, "score": round(rival.score, 6)} if rival else None,
-        "transform": detection.transform.tolist(),
-        "mask": encode_mask(detection.mask),
-    }

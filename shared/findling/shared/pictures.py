@@ -4,57 +4,42 @@ import io
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TypeAlias
 
-import cv2
 import numpy as np
-import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image
 
 from findling.shared.arrays import Array, Bytes
+from findling.shared.decoding import FORMATS, cause_of, count_pages, decode_file, decode_image, is_picture
 from findling.shared.errors import InputError, NotFoundError
+from findling.shared.limits import MAX_FILE_BYTES, check_file_size, check_pixels
+from findling.shared.limits import MAX_PIXELS as MAX_PIXELS
 from findling.shared.products import Scene
-from findling.shared.srgb import image_channels, split_channels
+from findling.shared.srgb import split_channels
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
-"""A picture file's path or contents, a PIL image, or an array of (height, width) or (height, width, 1-4)."""
-
-MAX_PIXELS = 250_000_000
 CLEAR_GREY = 128  # What shows through a scene's clear pixels: black and white artwork both stand out on it.
-
-# By Pillow's names, the commonest first. Its other readers include some that run outside programs.
-FORMATS = {
-    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
-    "PNG": (".png", ".apng"),
-    "BMP": (".bmp",),
-    "GIF": (".gif",),
-    "PPM": (".ppm", ".pgm", ".pbm", ".pnm", ".pfm"),
-    "WEBP": (".webp",),
-    "TIFF": (".tif", ".tiff"),
-    "AVIF": (".avif",),
-    "HEIF": (".heic", ".heif", ".hif"),
-    "JPEG2000": (".jp2", ".j2k", ".jpf", ".jpx"),
-    "ICO": (".ico",),
-}
 SUFFIXES = frozenset(suffix for suffixes in FORMATS.values() for suffix in suffixes)
 
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir"})
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below what phones take.
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+File: TypeAlias = str | os.PathLike[str] | bytes
+"""A file's path, or its contents."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """One page of a PDF or a TIFF. Nothing is read until it is used."""
+
+    file: File = field(repr=False)
+    number: int
+    """From 1."""
+
+
+Source: TypeAlias = File | Page | Image.Image | Array
+"""A picture file, a page of one, a PIL image, or an array of (height, width) or (height, width, 1-4)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +58,8 @@ class FoundPictures:
 
 
 def read_picture(source: Source, *, bgr: bool = False) -> Picture:
-    """The picture as displayed. `bgr` says that an array's channels are in OpenCV's order."""
-    if isinstance(source, np.ndarray):
-        pixels, alpha = split_channels(source, bgr=bgr)
-    else:
-        pixels, alpha = split_channels(_samples(source))
+    """The picture as displayed, or a file's first page. `bgr` says that an array is in OpenCV's order."""
+    pixels, alpha = split_channels(_samples(source), bgr=bgr and isinstance(source, np.ndarray))
     return Picture(pixels, None if alpha is None or alpha.min() == 255 else alpha)
 
 
@@ -91,6 +73,42 @@ def read_scene(source: Source, *, bgr: bool = False) -> Scene:
     return Scene(np.array(Image.composite(front, back, Image.fromarray(picture.alpha))))
 
 
+def pages_of(source: Source) -> list[Source]:
+    """A `Page` for each page of a PDF or of a TIFF with several, and any other picture as it is.
+
+    It decodes no pixels. A file with too many pages, or none that can be listed, raises `InputError`.
+    """
+    if not isinstance(source, bytes) and not (isinstance(source, str | os.PathLike) and _is_file(source)):
+        return [source]  # Among these is a pipe, which can be read only once.
+    with _opened(source) as file:
+        count = count_pages(file)
+    return [Page(source, number) for number in range(1, count + 1)] if count else [source]
+
+
+def page_name(name: str, page: int | None) -> str:
+    """What messages call a page of a file: "report.pdf#page=2", as a link to it would."""
+    return name if page is None else f"{name}#page={page}"
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A picture file byte for byte. One past the limit is refused unread."""
+    with _opened(path) as file:
+        return read_stream(file)
+
+
+def read_stream(file: IO[bytes]) -> bytes:
+    """The rest of an open picture file, or all that comes through a pipe, if that is within the limit."""
+    if file.seekable():
+        start = file.tell()
+        check_file_size(file.seek(0, os.SEEK_END) - start)
+        file.seek(start)
+    contents = io.BytesIO()
+    while chunk := file.read(MAX_FILE_BYTES // 1000):
+        contents.write(chunk)
+        check_file_size(contents.tell())
+    return contents.getvalue()
+
+
 def encode_png(array: Array) -> bytes:
     """A PNG file of booleans, or of 8-bit grey, RGB or RGBA."""
     file = io.BytesIO()
@@ -98,11 +116,13 @@ def encode_png(array: Array) -> bytes:
     return file.getvalue()
 
 
-def find_pictures(paths: Iterable[str | os.PathLike[str]]) -> FoundPictures:
+def find_pictures(paths: Iterable[str | os.PathLike[str]], *, documents: bool = False) -> FoundPictures:
     """The pictures at any depth in each folder, by name, and every other path as it is given.
 
+    PDFs count with `documents`: they are scenes, but one that lies among examples is no view.
     A path that is no folder is not checked here: reading it will say what is wrong with it.
     """
+    suffixes = SUFFIXES | {".pdf"} if documents else SUFFIXES
     files: list[Path] = []
     skipped: Counter[str] = Counter()
     for path in map(Path, paths):
@@ -110,7 +130,7 @@ def find_pictures(paths: Iterable[str | os.PathLike[str]]) -> FoundPictures:
             files.append(path)
             continue
         inside = list(_walk(path, frozenset()))
-        pictures = [file for file in inside if file.suffix.lower() in SUFFIXES or file.is_dir()]
+        pictures = [f for f in inside if f.suffix.lower() in suffixes or f.is_dir() or _is_misnamed(f)]
         if not pictures:
             raise InputError(f"{path}: no pictures in this folder")
         files += pictures
@@ -133,54 +153,53 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
             yield from _walk(entry, ancestors | {real}) if is_folder else [entry]
 
 
-def _samples(source: str | os.PathLike[str] | bytes | Image.Image) -> Array:
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
-        raise InputError(
-            f"a picture must be a path, bytes, a PIL image or an array, not {type(source).__name__}"
-        )
+def _is_misnamed(path: Path) -> bool:
+    """Whether this is a picture under another extension, or none. A leftover such as a.jpg.bak is not."""
+    if _is_file(path) and not any(suffix in path.name.lower() for suffix in SUFFIXES):
+        with suppress(OSError), path.open("rb") as file:
+            return is_picture(file)
+    return False
+
+
+def _is_file(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises where it may not look.
+
+
+def _samples(source: Source) -> Array:
+    match source:
+        case np.ndarray():
+            check_pixels(*(*source.shape, 1, 1)[1::-1])
+            return source
+        case Image.Image():
+            with _explained(""):
+                return decode_image(source)
+        case Page():
+            with _opened(source.file, source.number) as file:
+                return decode_file(file, source.number)
+        case str() | os.PathLike() | bytes():
+            with _opened(source) as file:
+                check_file_size(file.seek(0, os.SEEK_END))
+                return decode_file(file)
+    raise InputError(f"a picture must be a path, bytes, a PIL image or an array, not {type(source).__name__}")
+
+
+@contextmanager
+def _opened(source: File, page: int | None = None) -> Iterator[IO[bytes]]:
+    """The file, in which one can seek. Whatever goes wrong while it is open is blamed on it."""
+    name = "" if isinstance(source, bytes) else f"{page_name(os.fspath(source), page)}: "
+    with (
+        _explained(name),
+        io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
+    ):
+        yield file if file.seekable() else io.BytesIO(read_stream(file))
+
+
+@contextmanager
+def _explained(prefix: str) -> Iterator[None]:
     try:
-        if isinstance(source, Image.Image):
-            return _decode(source)
-        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            return _decode_file(file)
+        yield
     except MemoryError:
         raise
     except Exception as error:  # Decoders meet damage with every kind of exception.
-        name = "" if isinstance(source, bytes | Image.Image) else f"{os.fspath(source)}: "
         kind = NotFoundError if isinstance(error, FileNotFoundError) else InputError
-        raise kind(name + _cause(error)) from error
-
-
-def _decode_file(file: IO[bytes]) -> Array:
-    if file.seekable() and not file.seek(0, os.SEEK_END):  # Pillow rewinds, and buffers a pipe.
-        raise InputError("the file is empty")
-    image = Image.open(file, formats=list(FORMATS))
-    deep_colour = any("RGB;16" in str(tile.args) for tile in image.tile)
-    samples = _decode(image)
-    if deep_colour and samples.max() < 64:
-        # Pillow keeps the high byte of 16-bit colour, which is little of a camera's 10 to 14 bits.
-        file.seek(0)
-        deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
-        return np.asarray(deep)[..., ::-1]
-    return samples
-
-
-def _decode(image: Image.Image) -> Array:
-    if image.width * image.height > MAX_PIXELS:
-        raise InputError(f"{image.width}x{image.height} pixels is {_TOO_LARGE}")
-    image.load()  # Some formats turn themselves upright here, and drop the tag.
-    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    return image_channels(image if turn is None else image.transpose(turn))
-
-
-def _cause(error: Exception) -> str:
-    match error:
-        case InputError():
-            return str(error)
-        case Image.DecompressionBombError():
-            return f"the picture is {_TOO_LARGE}"
-        case UnidentifiedImageError():
-            return "not a picture in a format that Findling reads"
-        case OSError(strerror=str(reason)):
-            return reason.lower()
-    return f"the picture is damaged or cut off ({' '.join(str(error).split())})"
+        raise kind(prefix + cause_of(error)) from error
