@@ -60,14 +60,14 @@ class Intake:
 
     def report(self, before: Version | None) -> AddReport:
         """What the examples did to a catalog that held `before`."""
-        known = dict(before.entries) if before else {}
+        before, earlier = before or Version({}), dict[ViewName, Entry]()
         added: list[ViewName] = []
         replaced: list[ViewName] = []
         unchanged: list[ViewName] = []
         for entry in self.entries:
-            old = known.get(entry.name)
+            old = earlier.get(entry.slot) or before.displaced_by(entry)
             (added if old is None else unchanged if old.key == entry.key else replaced).append(entry.name)
-            known[entry.name] = entry
+            earlier[entry.slot] = entry
         return AddReport(tuple(added), tuple(replaced), tuple(unchanged), self.failures)
 
 

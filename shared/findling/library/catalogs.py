@@ -15,7 +15,7 @@ from findling.shared.errors import NotFoundError
 
 _VERSION = [*(entries.c[field] for field in Entry._fields), outcomes.c.route, outcomes.c.file]
 _ITS_OUTCOMES = outcomes, outcomes.c.version == entries.c.version
-_CURRENT = catalogs.outerjoin(entries, entries.c.version == catalogs.c.head)
+_AT_HEAD = entries.c.version == catalogs.c.head
 
 
 class Catalogs:
@@ -24,7 +24,8 @@ class Catalogs:
 
     def summaries(self) -> list[CatalogInfo]:
         counts = func.count(distinct(entries.c.object)), func.count(entries.c.key)
-        query = select(catalogs.c.name, *counts, catalogs.c.changes).select_from(_CURRENT)
+        reported = catalogs.outerjoin(entries, _AT_HEAD & ~entries.c.negative)
+        query = select(catalogs.c.name, *counts, catalogs.c.changes).select_from(reported)
         with self._database.transaction() as connection:
             rows = connection.execute(query.group_by(catalogs.c.name, catalogs.c.changes))
             return sorted(CatalogInfo(*row) for row in rows)
@@ -104,7 +105,7 @@ def no_catalog(name: str) -> NotFoundError:
 
 def _head(connection: Connection, name: str) -> Version | None:
     # One statement, so that no change falls between reading the head and reading its entries.
-    query = select(*_VERSION).select_from(_CURRENT.outerjoin(*_ITS_OUTCOMES))
+    query = select(*_VERSION).select_from(catalogs.outerjoin(entries, _AT_HEAD).outerjoin(*_ITS_OUTCOMES))
     rows = connection.execute(query.where(catalogs.c.name == checked_name("a catalog", name))).all()
     return _version(rows) if rows else None
 

@@ -49,8 +49,7 @@ class Curator:
         """Put all that was taken in into a catalog at once."""
 
         def with_intake(old: Version | None) -> Version:
-            old = old or Version({})
-            return Version.of([*old.entries.values(), *intake.entries], old.outcomes)
+            return (old or Version({})).extended(intake.entries)
 
         if intake.failures and not intake.entries:
             return intake.report(None)

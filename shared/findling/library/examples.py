@@ -1,10 +1,11 @@
 """Examples as users give them, and the names that they get."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
@@ -13,8 +14,12 @@ from PIL import Image
 
 from findling.shared.errors import InputError, NotFoundError
 from findling.shared.extent import object_mask
-from findling.shared.pictures import Source, find_pictures, read_picture
+from findling.shared.negatives import known_as
+from findling.shared.pictures import Picture, Source, find_pictures, read_picture
+from findling.shared.sketches import sketch_view
 from findling.shared.views import View
+
+MOST_VIEWS = 50_000  # Of a catalog or a finder, whose models must fit the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,10 @@ class Example:
     """Whether the picture is an array in OpenCV's order of channels."""
     origin: str | None = None
     """Where a picture in memory came from, for messages."""
+    negative: bool = False
+    """Whether it shows a look-alike, which is never reported. It may have the name of what it resembles."""
+    sketch: bool = False
+    """Whether it is a line drawing of the object, of which only the lines count."""
 
     def __post_init__(self) -> None:
         if isinstance(self.picture, str | os.PathLike):
@@ -72,15 +81,23 @@ def examples_in(folder: str | os.PathLike[str]) -> Iterator[Example]:
 def gather(examples: Examples) -> list[Example]:
     """One or many examples or bare pictures, as examples in which no two views have the same names."""
     many = examples if isinstance(examples, Iterable) and not is_source(examples) else [examples]
-    gathered, taken = [], set()
-    for given in many:
+    listed = list(islice(many, MOST_VIEWS + 1))
+    check_views(len(listed))
+    gathered, taken, repeats = [], set(), Counter[object]()
+    for given in listed:
         example = given if isinstance(given, Example) else Example(given)  # type: ignore[arg-type]
-        if example.view is not None and (example.object, example.view) in taken:
-            names = (f"{example.view} ({number})" for number in count(2))
-            example = replace(example, view=next(v for v in names if (example.object, v) not in taken))
-        taken.add((example.object, example.view))
-        gathered.append(example)
+        owner, view = (example.object, example.negative), example.view
+        while view is not None and (owner, view) in taken:
+            repeats[owner, example.view] += 1
+            view = f"{example.view} ({repeats[owner, example.view] + 1})"
+        taken.add((owner, view))
+        gathered.append(example if view == example.view else replace(example, view=view))
     return gathered
+
+
+def check_views(count: int) -> None:
+    if count > MOST_VIEWS:
+        raise InputError(f"that makes more than the limit of {MOST_VIEWS:,} views in one catalog")
 
 
 def numbered(examples: Examples) -> list[Example]:
@@ -89,16 +106,18 @@ def numbered(examples: Examples) -> list[Example]:
         replace(e, object=e.object or f"object-{n}", view=e.view or f"view-{n}", origin=e.label)
         for n, e in enumerate(gather(examples), 1)
     ]
-    if not named:
-        raise InputError("a finder needs at least one example")
+    if all(example.negative for example in named):
+        raise InputError("a finder needs at least one example that is no negative")
     return named
 
 
-def cut_view(example: Example) -> View:
-    """Read an example that has both its names, and cut its object out."""
-    picture = read_picture(example.picture, bgr=example.bgr)
-    mask = object_mask(picture, mask=example.mask, box=example.box)
-    return View.cut(str(example.object), str(example.view), picture.pixels, mask)
+def cut_view(example: Example, picture: Picture | None = None) -> View:
+    """Cut the object out of an example that has both its names. `picture` is its own, if that is at hand."""
+    picture = picture or read_picture(example.picture, bgr=example.bgr)
+    names = known_as(str(example.object), example.negative), str(example.view)
+    if example.sketch:
+        return sketch_view(*names, picture, mask=example.mask, box=example.box)
+    return View.cut(*names, picture.pixels, object_mask(picture, mask=example.mask, box=example.box))
 
 
 def is_source(value: object) -> TypeGuard[Source]:

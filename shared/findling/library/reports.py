@@ -34,6 +34,14 @@ class Failure(NamedTuple):
     """One line, which names the example too."""
 
 
+class Caution(NamedTuple):
+    """A view that was added, though it may disappoint."""
+
+    view: ViewName
+    reason: str
+    """One line, which names the view too."""
+
+
 @dataclass(frozen=True)
 class AddReport:
     """What became of each example."""
@@ -42,12 +50,15 @@ class AddReport:
     replaced: tuple[ViewName, ...] = ()
     unchanged: tuple[ViewName, ...] = ()
     failed: tuple[Failure, ...] = ()
+    cautions: tuple[Caution, ...] = ()
+    """Of the views that were added or replaced: those that are weak, or nearly another object's."""
 
 
 class CatalogInfo(NamedTuple):
     name: str
     objects: int
     views: int
+    """Negatives count in neither."""
     version: int
     """Counts the changes to the catalog, from 1."""
 
@@ -56,6 +67,16 @@ class ObjectInfo(NamedTuple):
     name: str
     views: tuple[str, ...]
     """The names of its views, sorted."""
+
+
+class ViewInfo(NamedTuple):
+    object: str
+    view: str
+    negative: bool
+    sketch: bool
+    masked: bool
+    """Whether it was given a mask."""
+    box: tuple[float, ...] | None
 
 
 class JobInfo(NamedTuple):

@@ -1,8 +1,8 @@
 """The store's tables. A change here or in `backend.schema` needs a migration, and a new `REVISION`."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, MetaData, Table, Text, false
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -25,6 +25,8 @@ entries = Table(
     Column("picture", Text, nullable=False),  # The hash of a file as it was given, as is the mask.
     Column("mask", Text),
     Column("box", JSON),
+    Column("negative", Boolean, nullable=False, server_default=false()),
+    Column("sketch", Boolean, nullable=False, server_default=false()),
 )
 
 # What calibration made of a version, for each route that it ran on. These are in the version's key too.

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findling.library.examples import Example
-from findling.library.reports import ViewName
+from findling.library.examples import Example, check_views
+from findling.library.reports import ViewInfo, ViewName
 from findling.pipeline.operators import fingerprint
 from findling.shared.calibration import Listing
 from findling.shared.errors import InputError, NotFoundError
+from findling.shared.negatives import is_negative, known_as
 from findling.shared.pictures import Source, encode_png, read_picture
 
 LONGEST_NAME = 500
@@ -33,26 +34,54 @@ class Entry(NamedTuple):
     """The hash of a file, as is `mask`."""
     mask: str | None
     box: list[float] | None
+    negative: bool
+    sketch: bool
+
+    @classmethod
+    def of(cls, example: Example, picture: str, mask: str | None) -> "Entry":
+        """The record of an example whose files have these hashes."""
+        if example.object is None:
+            raise InputError("a picture that is not a file needs its object's name: Example(picture, name)")
+        if is_negative(checked_name("an object", example.object)):
+            raise InputError(f"the name {example.object!r} is reserved for negatives")
+        box = None if example.box is None else [float(number) for number in example.box]
+        # Named by its contents, a view never replaces another.
+        view = fingerprint(picture, mask, box)[:8] if example.view is None else example.view
+        record = example.object, checked_name("a view", view), picture, mask, box
+        kind = bool(example.negative), bool(example.sketch)
+        # A plain view has the key that the first format gave it.
+        return cls(fingerprint(*record, *kind) if any(kind) else fingerprint(*record), *record, *kind)
 
     @property
     def name(self) -> ViewName:
         return ViewName(self.object, self.view)
 
     @property
+    def slot(self) -> ViewName:
+        """Its names as the stages know them, which differ for a negative. A version has one view in each."""
+        return ViewName(known_as(self.object, self.negative), self.view)
+
+    @property
     def files(self) -> tuple[str, ...]:
         return (self.picture,) if self.mask is None else (self.picture, self.mask)
+
+    @property
+    def info(self) -> ViewInfo:
+        box = None if self.box is None else tuple(self.box)
+        return ViewInfo(self.object, self.view, self.negative, self.sketch, self.mask is not None, box)
 
 
 @dataclass(frozen=True)
 class Version:
     entries: Mapping[ViewName, Entry]
+    """By slot."""
     outcomes: Mapping[str, str] = field(default_factory=dict)
     """The hash of the file that its last calibration left, by route."""
 
     @classmethod
     def of(cls, entries: Iterable[Entry], outcomes: Mapping[str, str] | None = None) -> "Version":
-        """Of entries with the same name, the last one counts. With none, no calibration is kept."""
-        named = {entry.name: entry for entry in entries}
+        """Of entries with the same slot, the last one counts. With none, no calibration is kept."""
+        named = {entry.slot: entry for entry in entries}
         return cls(named, outcomes if named and outcomes else {})
 
     @cached_property
@@ -62,15 +91,31 @@ class Version:
 
     @property
     def listings(self) -> tuple[Listing, ...]:
-        return tuple(sorted(Listing(one.object, one.view, one.key) for one in self.entries.values()))
+        """The views that calibration tries: the photos of what is reported."""
+        photos = (one for one in self.entries.values() if not (one.negative or one.sketch))
+        return tuple(sorted(Listing(one.object, one.view, one.key) for one in photos))
 
     @cached_property
     def objects(self) -> Mapping[str, list[str]]:
-        """The names of each object's views, all sorted."""
+        """The names of each object's views, all sorted. Negatives are not among them."""
         objects: dict[str, list[str]] = {}
-        for object, view in sorted(self.entries):
+        for object, view in sorted(one.name for one in self.entries.values() if not one.negative):
             objects.setdefault(object, []).append(view)
         return objects
+
+    def displaced_by(self, entry: Entry) -> Entry | None:
+        """The view in its slot, or else the very same view, of which the user now says the opposite."""
+        if entry.slot in self.entries:
+            return self.entries[entry.slot]
+        other = self.entries.get(entry._replace(negative=not entry.negative).slot)
+        return other if other and (other.files, other.box) == (entry.files, entry.box) else None
+
+    def extended(self, entries: Sequence[Entry]) -> "Version":
+        displaced = {one.key for one in map(self.displaced_by, entries) if one}
+        kept = (entry for entry in self.entries.values() if entry.key not in displaced)
+        version = Version.of([*kept, *entries], self.outcomes)
+        check_views(len(version.entries))
+        return version
 
 
 class Original(NamedTuple):
@@ -80,24 +125,27 @@ class Original(NamedTuple):
     files: Mapping[str, bytes]
 
     @classmethod
-    def read(cls, example: Example) -> "Original":
-        if example.object is None:
-            raise InputError("a picture that is not a file needs its object's name: Example(picture, name)")
-        contents = [file_of(example.picture, example.bgr)]
+    def read(cls, example: Example, sibling: "Original | None" = None) -> "Original":
+        """A `sibling` has the same picture, which is then not read again."""
+        data = sibling.picture if sibling else file_of(example.picture, example.bgr)
+        picture, mask = sibling.entry.picture if sibling else file_hash(data), None
+        files = {picture: data}
         if example.mask is not None:
-            contents.append(file_of(example.mask, bgr=False))
-        hashes = [file_hash(data) for data in contents]
-        picture, mask = hashes[0], None if example.mask is None else hashes[1]
-        box = None if example.box is None else [float(number) for number in example.box]
-        # Named by its contents, a view never replaces another.
-        view = fingerprint(picture, mask, box)[:8] if example.view is None else example.view
-        record = checked_name("an object", example.object), checked_name("a view", view), picture, mask, box
-        return cls(Entry(fingerprint(*record), *record), dict(zip(hashes, contents, strict=True)))
+            data = file_of(example.mask, bgr=False)
+            files[mask := file_hash(data)] = data
+        return cls(Entry.of(example, picture, mask), files)
+
+    @property
+    def picture(self) -> bytes:
+        return self.files[self.entry.picture]
+
+    @property
+    def mask(self) -> bytes | None:
+        return None if self.entry.mask is None else self.files[self.entry.mask]
 
     def to_example(self) -> Example:
-        entry = self.entry
-        mask = None if entry.mask is None else self.files[entry.mask]
-        return Example(self.files[entry.picture], entry.object, entry.view, mask, entry.box)
+        object, view, negative, sketch, _, box = self.entry.info
+        return Example(self.picture, object, view, self.mask, box, negative=negative, sketch=sketch)
 
 
 def is_calibrated(version_key: str) -> bool:
