@@ -7,16 +7,30 @@ import cv2
 import numpy as np
 
 from findling.grouping.growth import Targets, shape_of
-from findling.grouping.statistics import region_statistics
+from findling.grouping.statistics import BINS, region_statistics
 from findling.shared import polar
 from findling.shared.arrays import Array, Floats, Ints, read_only
 from findling.shared.context import Context
 from findling.shared.figure import Figure
+from findling.shared.layout import Layout, indices, numbers, placements, require, starts, texts
 from findling.shared.views import View
 
 GAINS = (1.0, 0.7, 1.3)  # The light that each view is also seen in.
 SAME_LOOK = 0.975  # Histograms that are more alike than this are one target.
 RADIUS = 22  # Views are measured at about the size that groups have, in pixels.
+
+LAYOUT = Layout(
+    {
+        "names": texts("objects"),
+        "starts": starts("objects", into="views"),
+        "keys": texts("views"),
+        "frames": placements("views"),
+        "signatures": numbers(np.float32, "views", polar.RAYS, 4 * len(polar.RINGS)),
+        "roots": numbers(np.float32, "targets", BINS),
+        "shapes": numbers(np.float64, "targets", 3),
+        "owners": indices("targets", into="objects"),
+    }
+)
 
 
 class _Look(NamedTuple):
@@ -28,10 +42,10 @@ class _Look(NamedTuple):
 
 def compile_looks(views: Sequence[View], context: Context) -> dict[str, Array]:
     views = sorted(views, key=lambda view: view.object)
-    names, starts = np.unique([view.object for view in views], return_index=True)
+    names, firsts = np.unique([view.object for view in views], return_index=True)
     looks = context.spread(_look, views)
     roots, shapes, owners = [], [], []
-    for owner, rows in enumerate(np.split(np.arange(len(views)), starts[1:])):
+    for owner, rows in enumerate(np.split(np.arange(len(views)), firsts[1:])):
         elongations, raggedness = np.array([looks[row].shape for row in rows]).T
         distinct = _distinct(
             np.stack([looks[row].roots for row in rows], axis=1).reshape(len(rows) * len(GAINS), -1)
@@ -41,7 +55,7 @@ def compile_looks(views: Sequence[View], context: Context) -> dict[str, Array]:
         owners += len(distinct) * [owner]
     return {
         "names": names,
-        "starts": np.append(starts, len(views)),
+        "starts": np.append(firsts, len(views)),
         "keys": np.array([view.key for view in views]),
         "frames": np.array([look.frame for look in looks]),
         "signatures": np.array([look.signature for look in looks]),
@@ -53,6 +67,8 @@ def compile_looks(views: Sequence[View], context: Context) -> dict[str, Array]:
 
 class Looks:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
+        LAYOUT.checked(arrays)
+        require((np.diff(arrays["owners"]) >= 0).all(), "its targets are not in the order of their objects")
         self.targets = Targets(read_only(arrays["roots"]), read_only(arrays["shapes"]))
         self.owners: Ints = read_only(arrays["owners"])
         self.names: list[str] = arrays["names"].tolist()

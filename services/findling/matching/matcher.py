@@ -13,6 +13,7 @@ from findling.shared.arrays import Array, Floats, Ints
 from findling.shared.context import Context, batches
 from findling.shared.errors import InputError
 from findling.shared.geometry import Box, project
+from findling.shared.layout import Layout, indices, numbers, raw, texts
 from findling.shared.model import Model
 from findling.shared.places import rank_by_place
 from findling.shared.products import Features, Hypotheses, Hypothesis
@@ -22,10 +23,24 @@ from findling.shared.views import EnrolledView
 _BATCH = 2500  # Points for one search, whose set-up is dear.
 _UNIT_SQUARE = Box(0, 0, 1, 1).corners
 
+LAYOUT = Layout(
+    {
+        "codes": raw(np.int8, "jets", "values"),
+        "points": numbers(np.complex64, "jets"),
+        "frames": numbers(np.complex64, "jets"),
+        "owners": indices("jets", into="views", dtype=np.int32),
+        "sizes": numbers(np.float64, "views", 2, least=1),
+        "keys": texts("views"),
+        "objects": indices("views", into="objects"),
+        "names": texts("objects"),
+    },
+    may_be_empty={"jets"},
+)
+
 
 @dataclass(frozen=True)
 class GraphMatcher:
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     reads: ClassVar[tuple[Product, ...]] = ("features",)
     learns_from: ClassVar[tuple[Product, ...]] = ("features",)
 
@@ -49,6 +64,8 @@ class GraphMatcher:
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         counts = Counter(enrolled.view.object for enrolled in views)
         kept = [_features(e)[: max(100, self.points_per_object // counts[e.view.object])] for e in views]
+        if len({features.jets.shape[1] for features in kept}) > 1:
+            raise InputError("the views' jets must all have one length")
         owners = np.repeat(np.arange(len(views), dtype=np.int32), [len(features) for features in kept])
         sizes = np.array([enrolled.view.size for enrolled in views], np.float64)
         points, frames = (np.concatenate(column) for column in zip(*map(_complex, kept), strict=True))
@@ -67,7 +84,7 @@ class GraphMatcher:
         )
 
     def match(self, features: Features, model: Model, context: Context) -> Hypotheses:
-        if not len(model.arrays["owners"]):  # The views are too plain to have points.
+        if not len(model.opened(LAYOUT.checked)["owners"]):  # The views are too plain to have points.
             return ()
         parts = context.spread(
             lambda rows: self._label(features, rows, model), batches(len(features), _BATCH)

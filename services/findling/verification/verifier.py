@@ -22,6 +22,7 @@ from findling.verification.judges import (
     shipped_judges,
     shipped_version,
 )
+from findling.verification.layout import check_model
 from findling.verification.report import report
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.templates import Templates, compile_templates
@@ -52,6 +53,7 @@ class DenseVerifier:
         return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_judges())
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
+        model.opened(check_model)
         templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
         rounds = Rounds(scene, hypotheses, templates, judges, context)
 

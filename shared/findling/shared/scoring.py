@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from findling.shared.arrays import Array, Floats
+from findling.shared.layout import Layout, numbers, texts
 from findling.shared.model import Model
 
 OBJECTS, SCORINGS = "scoring.objects", "scoring.values"
@@ -39,4 +40,6 @@ def calibrated(odds: Floats, objects: Sequence[str], model: Model, threshold: fl
 def _by_object(arrays: Mapping[str, Array]) -> dict[str, Scoring]:
     if OBJECTS not in arrays:
         return {}
+    layout = {OBJECTS: texts("objects"), SCORINGS: numbers(np.float64, "objects", len(Scoring._fields))}
+    Layout(layout, may_be_empty={"objects"}).checked(arrays)
     return dict(zip(arrays[OBJECTS].tolist(), map(Scoring._make, arrays[SCORINGS].tolist()), strict=True))
