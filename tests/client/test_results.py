@@ -64,6 +64,9 @@ def test_the_json_line():
                 "scale": 1,
                 "angle": 0,
                 "visible": 1,
+                "mirrored": False,
+                "ambiguous": False,
+                "runner_up": None,
                 "transform": [[1, 0, 10], [0, 1, 20], [0, 0, 1]],
             }
         ],

@@ -633,6 +633,7 @@ class Detection(_message.Message):
     MIRRORED_FIELD_NUMBER: _builtins.int
     RUNNER_UP_FIELD_NUMBER: _builtins.int
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    SILHOUETTE_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name."""
     view: _builtins.str
@@ -669,6 +670,10 @@ class Detection(_message.Message):
     def runner_up(self) -> Global___RunnerUp:
         """The other object that fits this place best. Unset if none does."""
 
+    @_builtins.property
+    def silhouette(self) -> Global___Mask:
+        """The whole object, hidden parts included. Set if the verifier knows its outline."""
+
     def __init__(
         self,
         *,
@@ -685,10 +690,11 @@ class Detection(_message.Message):
         mirrored: _builtins.bool = ...,
         runner_up: Global___RunnerUp | None = ...,
         ambiguous: _builtins.bool = ...,
+        silhouette: Global___Mask | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "center", b"center", "mask", b"mask", "runner_up", b"runner_up"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "center", b"center", "mask", b"mask", "runner_up", b"runner_up", "silhouette", b"silhouette"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "angle", b"angle", "box", b"box", "center", b"center", "mask", b"mask", "mirrored", b"mirrored", "object", b"object", "runner_up", b"runner_up", "scale", b"scale", "score", b"score", "transform", b"transform", "view", b"view", "visible", b"visible"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ambiguous", b"ambiguous", "angle", b"angle", "box", b"box", "center", b"center", "mask", b"mask", "mirrored", b"mirrored", "object", b"object", "runner_up", b"runner_up", "scale", b"scale", "score", b"score", "silhouette", b"silhouette", "transform", b"transform", "view", b"view", "visible", b"visible"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -48,6 +48,7 @@ def report(
             visible=min(1.0, float(np.count_nonzero(mask.patch) / (np.count_nonzero(whole) * zooms[i] ** 2))),
             transform=transforms[i] / transforms[i, 2, 2],
             mask=mask,
+            silhouette=_placed(whole, from_views[i], box, scene_size),
         )
 
 

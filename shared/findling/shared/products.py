@@ -208,6 +208,8 @@ class Detection:
     runner_up: RunnerUp | None = None
     ambiguous: bool = False
     """Whether the runner-up fits so nearly as well that the name may be wrong."""
+    silhouette: Mask | None = None
+    """The whole object, hidden parts included, if the verifier knows its outline."""
 
     def __post_init__(self) -> None:
         expect("a detection's transform", self.transform, np.floating, (3, 3))

@@ -168,6 +168,7 @@ def pack_detections(detections: Detections) -> list[pb.Detection]:
             mirrored=one.mirrored,
             runner_up=pb.RunnerUp(**one.runner_up._asdict()) if one.runner_up else None,
             ambiguous=one.ambiguous,
+            silhouette=None if one.silhouette is None else pack_mask(one.silhouette),
         )
         for one in detections
     ]
@@ -195,6 +196,7 @@ def _unpack_detection(one: pb.Detection) -> Detection:
         mirrored=one.mirrored,
         runner_up=RunnerUp(one.runner_up.object, one.runner_up.score) if one.HasField("runner_up") else None,
         ambiguous=one.ambiguous,
+        silhouette=unpack_mask(one.silhouette) if one.HasField("silhouette") else None,
     )
 
 
