@@ -1,7 +1,7 @@
 """What comes with a scene: the query, the means to stop, the cores to use, and a place for notes."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -35,6 +35,11 @@ class Context:
     def note(self, name: str, value: object) -> None:
         if self.trace is not None:
             self.trace.setdefault(name, []).append(value)
+
+    def answer(self, name: str, values: Callable[[], Iterable[object]]) -> None:
+        """Note what takes time to work out, but only in a trace that asks for it by having its name."""
+        if self.trace is not None and name in self.trace:
+            self.trace[name].extend(list(values()))
 
     def spread(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """`work` on each item, on as many threads as are free, with a checkpoint before each.

@@ -1,0 +1,28 @@
+"""The nodes of each proposed graph, for those who want to look. The kernels keep only its pose."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from findling.matching.graphs import FIT_TOLERANCE, Labels
+from findling.shared.geometry import project
+from findling.shared.model import Model
+from findling.shared.notes import MatchedGraph
+from findling.shared.products import Hypotheses
+
+
+def matched_graphs(hypotheses: Hypotheses, labels: Labels, model: Model) -> Iterator[MatchedGraph]:
+    """For each hypothesis, the labels of its view that lie where its pose puts them."""
+    rows = {key: row for row, key in enumerate(model.arrays["keys"].tolist())}
+    known, seen = (np.column_stack([points.real, points.imag]) for points in (labels.model, labels.scene))
+    for hypothesis in hypotheses:
+        assert hypothesis.transform is not None
+        row = rows[hypothesis.view]
+        own, size = labels.owner == row, model.arrays["sizes"][row]
+        radius, zoom = np.sqrt(size.prod()) / 2, np.sqrt(abs(np.linalg.det(hypothesis.transform)))
+        errors = np.linalg.norm(
+            project(hypothesis.transform, size / 2 + radius * known[own]) - seen[own], axis=1
+        )
+        yield MatchedGraph(
+            hypothesis, np.unique(seen[own][errors < FIT_TOLERANCE * radius * zoom + 1.5], axis=0)
+        )

@@ -1,0 +1,108 @@
+"""A transparent sheet over a scene, which is drawn on in the scene's coordinates."""
+
+import io
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from findling.library.labels import INK, Colour, place_label, plate
+from findling.shared.arrays import Array, Bools, Bytes, Floats
+from findling.shared.geometry import Box
+from findling.shared.products import Scene
+
+SIDES = 1280, 2000  # The least and the most pixels along a layer, which keep lines fine and files small.
+LINE, TEXT = 1 / 900, 1 / 70  # Of that side: a thin line's width, and the size of text.
+_BITS = 4  # Of a coordinate's fraction.
+
+
+class Canvas:
+    def __init__(self, scene_size: tuple[int, int]) -> None:
+        self.size = layer_size(scene_size)
+        self.zoom: Floats = np.divide(self.size, scene_size)
+        self._line = LINE * max(self.size)
+        # Premultiplied by alpha, so that OpenCV's smooth edges blend as they should.
+        self._pixels: Bytes = np.zeros((*self.size[::-1], 4), np.uint8)
+        self._taken: list[Box] = []
+
+    def wash(self, colours: Array, opacity: Array) -> None:
+        """Begin with a picture of the whole scene, at any resolution. `opacity` is from 0 to 1."""
+        alpha = opacity[..., None].astype(np.float32)
+        layer = np.dstack([colours * alpha, 255 * alpha]).round().astype(np.uint8)
+        self._pixels = resized(layer, self.size)
+
+    def lines(self, paths: Iterable[Floats], colour: Colour, width: float = 1, *, rim: bool = False) -> None:
+        """Each path is (n, 2) points. A dark `rim` keeps it visible on its own colour."""
+        placed, thickness = list(map(self._placed, paths)), max(1, round(width * self._line))
+        for ink, extra in [(INK, 2)] * rim + [(colour, 0)]:
+            cv2.polylines(self._pixels, placed, False, _paint(ink), thickness + extra, cv2.LINE_AA, _BITS)
+
+    def dots(self, points: Floats, colour: Colour, radius: float) -> None:
+        for ink, extra in (INK, 1), (colour, 0):
+            self._circles(points, np.full(len(points), radius * self._line + extra), ink, cv2.FILLED)
+
+    def rings(self, points: Floats, radii: Floats, colour: Colour) -> None:
+        self._circles(points, radii * self.zoom[0], colour, 1)
+
+    def shape(self, outlines: Sequence[Floats], colour: Colour, tint: int) -> None:
+        """Closed outlines, filled to an opacity of `tint` in 255."""
+        if outlines:
+            cv2.fillPoly(
+                self._pixels, list(map(self._placed, outlines)), _paint((*colour, tint)), shift=_BITS
+            )
+        self.lines((np.vstack([outline, outline[:1]]) for outline in outlines), colour, 1.5, rim=True)
+
+    def label(self, box: Box, name: str, remark: str, colour: Colour) -> None:
+        """Write beside a box, if a place there is free."""
+        label = plate(name, remark, colour, round(TEXT * max(self.size)), self.size[0])
+        if place := place_label(label.size, Box.around(box.corners * self.zoom), self.size, self._taken, []):
+            left, top, width, height = map(int, place)
+            self._pixels[top : top + height, left : left + width] = np.asarray(label.convert("RGBA"))
+            self._taken.append(place)
+
+    def png(self) -> bytes:
+        return encoded(Image.frombytes("RGBa", self.size, self._pixels.tobytes()).convert("RGBA"))
+
+    def _circles(self, points: Floats, radii: Floats, colour: Colour, thickness: int) -> None:
+        for centre, radius in zip(self._placed(points).tolist(), (radii * 2**_BITS).tolist(), strict=True):
+            cv2.circle(self._pixels, centre, round(radius), _paint(colour), thickness, cv2.LINE_AA, _BITS)
+
+    def _placed(self, points: Floats) -> Array:
+        return np.rint((points * self.zoom - 0.5) * 2**_BITS).astype(np.int32)
+
+
+def layer_size(scene_size: tuple[int, int]) -> tuple[int, int]:
+    zoom = float(np.clip(max(scene_size), *SIDES)) / max(scene_size)
+    width, height = (max(1, round(side * zoom)) for side in scene_size)
+    return width, height
+
+
+def backdrop(scene: Scene) -> bytes:
+    """The scene as a JPEG of its layers' size."""
+    file = io.BytesIO()
+    Image.fromarray(resized(scene.pixels, layer_size(scene.size))).save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+def resized(picture: Array, size: tuple[int, int]) -> Array:
+    shrinks = size[0] < picture.shape[1]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def outlines_of(mask: Bools) -> list[Floats]:
+    """Through the centres of the pixels along its edges."""
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [contour[:, 0] + 0.5 for contour in contours]
+
+
+def encoded(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=2)
+    return file.getvalue()
+
+
+def _paint(colour: Colour) -> Colour:
+    """RGB or RGBA, premultiplied."""
+    red, green, blue, alpha = (*colour, 255)[:4]
+    return *(channel * alpha // 255 for channel in (red, green, blue)), alpha

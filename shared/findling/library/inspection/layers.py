@@ -1,0 +1,216 @@
+"""What each stage saw, as transparent pictures to lay over the scene."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+from findling.library.inspection.canvas import Canvas, outlines_of, resized
+from findling.library.inspection.reports import Inspection, Layer
+from findling.library.labels import colours_of
+from findling.shared.arrays import Bools, Floats, Ints
+from findling.shared.context import Context
+from findling.shared.fates import Fate, Verdict, in_place
+from findling.shared.geometry import Box, box_overlaps
+from findling.shared.notes import GRAPHS, GROUPS, STEPS, MatchedGraph, MergedRegions
+from findling.shared.products import Features, Regions
+
+Claim = TypeVar("Claim", MatchedGraph, MergedRegions)
+
+MOST_POINTS, FRAMES = 6000, 120  # The points that are drawn, and those with their scale and direction.
+MOST_NODES, NEIGHBOURS = 300, 4  # A graph shows so many nodes, each with its shortest few edges.
+FEWEST_CLAIMS = 4  # Graphs and groups of no detection fill a layer up to this many.
+MOST_REJECTED = 10
+ABOUT = 0.3  # A hypothesis that overlaps a detection of its object this much (IoU) led to it.
+WHITE, CYAN, AMBER = (255, 255, 255), (90, 225, 255), (255, 200, 70)
+REJECTIONS = {Verdict.WEAK: (255, 130, 120), Verdict.BEATEN: AMBER, Verdict.UNWANTED: CYAN}
+GREY = (205, 205, 215)
+
+
+class Layers:
+    def __init__(self, inspection: Inspection, trace: Mapping[str, list[Any]]) -> None:
+        self._size, self._detections = inspection.size, inspection.detections
+        self._fates = (*inspection.explanation.candidates, *inspection.explanation.others)
+        self._products: dict[str, Any] = {step.stage: step.product for step in reversed(trace[STEPS])}
+        self._graphs: list[MatchedGraph] = trace[GRAPHS]
+        self._groups: list[MergedRegions] = trace[GROUPS]
+        shown = (*self._detections, *(c.hypothesis for c in self._best(self._graphs)))
+        self._colours = colours_of(
+            one.object for one in (*shown, *(c.hypothesis for c in self._best(self._groups)))
+        )
+
+    def draw(self, context: Context) -> tuple[Layer, ...]:
+        """Those that the route has the stages for, bottom first."""
+        table: list[tuple[str, str, tuple[str, ...], Callable[[Canvas], str]]] = [
+            ("segments", "Segments", ("segmentation",), self._segments),
+            ("saliency", "Saliency", ("encoding",), self._saliency),
+            ("groups", "Merged regions", ("segmentation", "grouping"), self._merged_regions),
+            ("region-graph", "Region graph", ("segmentation",), self._region_graph),
+            ("points", "Points", ("encoding",), self._points),
+            ("graph", "Matched graphs", ("matching",), self._matched_graphs),
+            ("rejected", "Rejected", (), self._rejected),
+            ("detections", "Detections", (), self._reported),
+        ]
+
+        def drawn(row: tuple[str, str, tuple[str, ...], Callable[[Canvas], str]]) -> Layer:
+            (name, title, _, paint), canvas = row, Canvas(self._size)
+            return Layer(name, title, paint(canvas), canvas.png())
+
+        return tuple(context.spread(drawn, [row for row in table if self._products.keys() >= set(row[2])]))
+
+    def _saliency(self, canvas: Canvas) -> str:
+        saliency = self._products["encoding"].saliency_map
+        if saliency is None or not saliency.size:
+            return "This encoder gives no saliency map."
+        # A few sharp peaks must not leave the rest dark.
+        heat = np.clip(saliency / max(float(np.quantile(saliency, 0.995)), 1e-9), 0, 1).astype(np.float32)
+        heat = resized(heat, canvas.size)
+        colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)[..., ::-1]
+        canvas.wash(colours, 0.55 + 0.3 * heat)
+        return "Where the encoder's attention goes, from dark to bright."
+
+    def _points(self, canvas: Canvas) -> str:
+        features: Features = self._products["encoding"]
+        best = features[np.argsort(-features.saliency, kind="stable")[:MOST_POINTS]]
+        canvas.dots(best.points, CYAN, 1)
+        framed = best[:FRAMES]
+        radii = 2 * framed.scales
+        tips = framed.points + radii[:, None] * np.column_stack(
+            [np.cos(framed.angles), np.sin(framed.angles)]
+        )
+        canvas.rings(framed.points, radii, AMBER)
+        canvas.lines(np.stack([framed.points, tips], axis=1), AMBER)
+        drawn = f", of which {len(best)} are drawn" if len(best) < len(features) else ""
+        return f"Points of interest: {len(features)}{drawn}. The most salient show their scale and direction."
+
+    def _matched_graphs(self, canvas: Canvas) -> str:
+        graphs = self._best(self._graphs)
+        for graph in reversed(graphs):
+            colour = self._colours[graph.hypothesis.object]
+            points, edges = _thinned(graph)
+            canvas.lines(points[edges], colour)
+            canvas.dots(points, colour, 2.2)
+        for hypothesis, points, _ in graphs:
+            box = Box.around(points) if len(points) else hypothesis.box
+            canvas.label(box, hypothesis.object, f"{len(points)} points", self._colours[hypothesis.object])
+        return f"The best {len(graphs)} of {len(self._graphs)} graphs of points that match a view."
+
+    def _segments(self, canvas: Canvas) -> str:
+        regions: Regions = self._products["segmentation"]
+        labels = self._fine_labels(canvas.size)
+        colours = self._means(np.moveaxis(regions.pixels, 2, 0))[labels]
+        colours[_borders(labels)] *= 0.3
+        canvas.wash(colours, np.full(labels.shape, 0.92))
+        return f"Regions: {len(regions)}, each in its mean colour."
+
+    def _region_graph(self, canvas: Canvas) -> str:
+        regions: Regions = self._products["segmentation"]
+        borders = _borders(self._fine_labels(canvas.size))
+        canvas.wash(np.zeros((*borders.shape, 3)), 0.3 + 0.3 * borders)
+        alike = regions.contrasts < np.median(regions.contrasts) if len(regions.edges) else np.zeros(0, bool)
+        canvas.lines(self._centres[regions.edges[~alike]], (*WHITE, 150))
+        canvas.lines(self._centres[regions.edges[alike]], CYAN)
+        canvas.dots(self._centres, WHITE, 1.6)
+        return (
+            f"Pairs of regions that touch: {len(regions.edges)}. The half with the fainter borders is blue."
+        )
+
+    def _merged_regions(self, canvas: Canvas) -> str:
+        groups, labels = self._best(self._groups), self._fine_labels(canvas.size)
+        paints = np.zeros((len(self._centres), 3), np.float32)
+        for hypothesis, members in reversed(groups):
+            paints[members] = self._colours[hypothesis.object]
+        colours, borders = paints[labels], _borders(labels)
+        opacity = colours.any(axis=2) * np.where(borders, 0.9, 0.55)
+        canvas.wash(colours * np.where(borders, 0.25, 1)[..., None], opacity)
+        for hypothesis, members in groups:
+            colour = self._colours[hypothesis.object]
+            canvas.lines(_closed(outlines_of(np.isin(labels, members)), canvas.zoom), colour, 1.5, rim=True)
+        for (name, box), count in (
+            (((g.hypothesis.object, g.hypothesis.box)), len(g.members)) for g in groups
+        ):
+            canvas.label(box, name, f"{count} region{'s' * (count != 1)}", self._colours[name])
+        return f"The best {len(groups)} of {len(self._groups)} groups, with the regions merged into each."
+
+    def _rejected(self, canvas: Canvas) -> str:
+        rejected = [fate for fate in self._fates if fate.verdict is not Verdict.REPORTED]
+        shown: list[Fate] = []
+        for fate in rejected:
+            if len(shown) < MOST_REJECTED and not in_place(fate.box, shown):
+                shown.append(fate)
+        for fate in reversed(shown):
+            canvas.lines(_closed([fate.box.corners], 1), REJECTIONS.get(fate.verdict, GREY), 1.5, rim=True)
+        for fate in shown:
+            remark = f"{fate.score:.2f}: {fate.verdict}"
+            canvas.label(fate.box, fate.object, remark, REJECTIONS.get(fate.verdict, GREY))
+        return f"The best {len(shown)} of {len(rejected)} rejected candidates, with their scores and why."
+
+    def _reported(self, canvas: Canvas) -> str:
+        for one in reversed(self._detections):
+            if one.mask.patch.any():
+                outlines = [
+                    np.add(outline, (one.mask.left, one.mask.top)) for outline in outlines_of(one.mask.patch)
+                ]
+                canvas.shape(outlines, self._colours[one.object], tint=45)
+        for one in self._detections:
+            canvas.label(one.box, one.object, f"{one.score:.2f}", self._colours[one.object])
+        return f"Detections: {len(self._detections)}, each with its visible part."
+
+    def _best(self, claims: Sequence[Claim]) -> list[Claim]:
+        """The one behind each detection, and then the strongest of other places."""
+        ranked = sorted(claims, key=lambda claim: -claim.hypothesis.score)
+        boxes = np.array([claim.hypothesis.box for claim in ranked]).reshape(-1, 4)
+        names = np.array([claim.hypothesis.object for claim in ranked], np.str_)
+        rows: list[int] = []
+        for one in self._detections:
+            overlaps = box_overlaps(np.array([one.box]), boxes)[0] * (names == one.object)
+            rows += np.flatnonzero(overlaps >= max(ABOUT, 0.8 * overlaps.max(initial=0)))[:1].tolist()
+        for row in range(len(ranked)):
+            if len(rows) < FEWEST_CLAIMS and not (box_overlaps(boxes[[row]], boxes[rows]) > 0.1).any():
+                rows.append(row)
+        return [ranked[row] for row in dict.fromkeys(rows)]
+
+    @cached_property
+    def _centres(self) -> Floats:
+        """Of each region, in the scene."""
+        shape = self._products["segmentation"].labels.shape
+        centres: Floats = (self._means(np.indices(shape)[::-1]) + 0.5) * np.divide(self._size, shape[::-1])
+        return centres
+
+    def _means(self, planes: Floats) -> Floats:
+        """(regions, planes) over each region's pixels."""
+        labels = self._products["segmentation"].labels.ravel()
+        sums = np.column_stack([np.bincount(labels, plane.ravel()) for plane in planes])
+        return (sums / np.maximum(np.bincount(labels), 1)[:, None]).astype(np.float32)
+
+    def _fine_labels(self, size: tuple[int, int]) -> Ints:
+        labels = self._products["segmentation"].labels.astype(np.int32)
+        return np.asarray(cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT))
+
+
+def _borders(labels: Ints) -> Bools:
+    across, down = (np.diff(labels, axis=axis, append=labels.take([-1], axis)) != 0 for axis in (1, 0))
+    borders: Bools = across | down
+    return borders
+
+
+def _closed(outlines: Sequence[Floats], zoom: Floats | float) -> list[Floats]:
+    return [np.vstack([outline, outline[:1]]) / zoom for outline in outlines]
+
+
+def _thinned(graph: MatchedGraph) -> tuple[Floats, Ints]:
+    """Its nodes, and the shortest edges of each. All of them would be a blot."""
+    count = len(graph.points)
+    rows = np.arange(0, count, -(-count // MOST_NODES) or 1)
+    points = graph.points[rows]
+    lengths = np.linalg.norm(points[:, None] - points, axis=2)
+    lengths[lengths == 0] = np.inf
+    if graph.edges is not None:
+        joined = np.zeros((count, count), np.bool_)
+        joined[tuple(graph.edges.T)] = True
+        lengths[~(joined | joined.T)[np.ix_(rows, rows)]] = np.inf
+    nearest = np.argsort(lengths, axis=1)[:, :NEIGHBOURS]
+    first, rank = np.nonzero(np.isfinite(np.take_along_axis(lengths, nearest, axis=1)))
+    return points, np.column_stack([first, nearest[first, rank]])
