@@ -15,7 +15,11 @@ def drawing_paths(folder: Path, scenes: Sequence[NamedScene]) -> dict[str, Path]
     names = {scene.name: "stdin.png" if scene.name == STDIN else scene.name for scene in scenes}
     places = {name: Path(os.path.normpath(Path(file).absolute())) for name, file in names.items()}
     root = os.path.commonpath([place.parent for place in places.values()])
-    return {name: _as_drawing(folder / place.relative_to(root)) for name, place in places.items()}
+    files = {name: folder / place.relative_to(root) for name, place in places.items()}
+    return {
+        s.label: _as_drawing(Path(f"{files[s.name]}.page-{s.page}") if s.page else files[s.name])
+        for s in scenes
+    }
 
 
 def check_destinations(outputs: Outputs, drawings: Collection[Path], inputs: Iterable[Path]) -> None:

@@ -78,7 +78,7 @@ def coco_file(path: Path, objects: Sequence[str]) -> Iterator[Writer]:
 def drawings(paths: Mapping[str, Path]) -> Iterator[Writer]:
     def write(result: Result) -> None:
         if result.error is None:
-            result.draw().save(_with_folder(paths[result.image]), quality=JPEG_QUALITY, compress_level=1)
+            result.draw().save(_with_folder(paths[result.label]), quality=JPEG_QUALITY, compress_level=1)
 
     yield write
 

@@ -11,7 +11,9 @@ from typing import NamedTuple
 from findling.cli.options import Cutting
 from findling.cli.terminal import complain, counted, say
 from findling.client import Example, InputError, NamedScene, examples_in
-from findling.shared.pictures import find_pictures
+from findling.client.finder import paged
+from findling.library.examples import blaming
+from findling.shared.pictures import Page, find_pictures, read_stream
 
 STDIN = "-"
 
@@ -21,14 +23,14 @@ class Gathered(NamedTuple):
     empty_folders: int
 
 
-def gather_files(paths: Sequence[str]) -> Gathered:
-    """The pictures of files and folders. What is left out is said on stderr."""
+def gather_files(paths: Sequence[str], *, documents: bool = True) -> Gathered:
+    """The pictures of files and folders, and PDFs if `documents`. What is left out is said on stderr."""
     files: list[Path] = []
     skipped: Counter[str] = Counter()
     problems: list[InputError] = []
     for path in paths:
         try:
-            found = find_pictures([path])
+            found = find_pictures([path], documents=documents)
         except InputError as error:
             problems.append(error)
         else:
@@ -45,12 +47,18 @@ def gather_files(paths: Sequence[str]) -> Gathered:
     return Gathered(list(dict.fromkeys(files)), len(problems))
 
 
+def as_scenes(files: Iterable[Path]) -> list[NamedScene]:
+    """A scene for each picture, and for each page of a document."""
+    return list(paged(map(as_scene, files)))
+
+
 def as_scene(file: Path) -> NamedScene:
     if str(file) != STDIN:
         return NamedScene(str(file), file)
     if sys.stdin.isatty():
         raise InputError("- reads a picture from stdin, but nothing is piped in")
-    return NamedScene(STDIN, sys.stdin.buffer.read())
+    with blaming(STDIN):
+        return NamedScene(STDIN, read_stream(sys.stdin.buffer))
 
 
 def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:
@@ -58,7 +66,7 @@ def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:
     examples = [Example(path) for path in paths if path not in folders]
     examples += [example for folder in folders for example in examples_in(folder)]
     if folders:
-        gather_files(folders)  # For what it says of the files that are no pictures.
+        gather_files(folders, documents=False)  # For what it says of the files that are no pictures.
     if (cutting.mask or cutting.box) and len(examples) > 1:
         raise InputError(f"--mask and --box mark one picture, not {len(examples)}")
     return [replace(example, mask=cutting.mask, box=cutting.box) for example in examples]
@@ -70,7 +78,8 @@ def as_one_object(examples: Iterable[Example], name: str) -> list[Example]:
 
 def files_of(scenes: Iterable[NamedScene], examples: Iterable[Example]) -> Iterator[Path]:
     sources = [scene.source for scene in scenes] + [s for each in examples for s in (each.picture, each.mask)]
-    return (Path(source) for source in sources if isinstance(source, str | os.PathLike))
+    files = (source.file if isinstance(source, Page) else source for source in sources)
+    return (Path(file) for file in files if isinstance(file, str | os.PathLike))
 
 
 def _whole_name(example: Example) -> str | None:

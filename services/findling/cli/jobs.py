@@ -25,11 +25,12 @@ def submit(
     ] = None,
 ) -> Status:
     """Send scenes to a gateway as a job, and print its id."""
-    from findling.cli.inputs import as_scene, gather_files
+    from findling.cli.inputs import as_scenes, gather_files
 
     files, empty_folders = gather_files(scenes)
+    pages = as_scenes(files)
     with gateway.library() as library:
-        sent = tracked("Sending", map(as_scene, files), len(files))
+        sent = tracked("Sending", pages, len(pages))
         job = library.submit(catalog, sent, request_id=request_id, **wanted.wishes)
     emit(job.id)
     say(f"Sent {counted(job.total, 'scene')}. Next: findling results {job.id} --server {gateway.server}")
@@ -66,14 +67,16 @@ def results(
 ) -> Status:
     """Wait for a job to end, and print its results as detect does."""
     from findling.cli.run import Report
+    from findling.shared.pictures import Page
 
     with gateway.library() as library:
         with progress("Searching") as advance:
             for info in library.watch(job):
                 advance(info.finished, info.total)
-        # A scene's name is the path that it was submitted by, where `--draw` looks for it.
-        fetched = [replace(result, source=result.image) for result in library.results(job)]
-    scenes = [client.NamedScene(result.image, result.image) for result in fetched]
+        fetched = list(library.results(job))
+    # A scene's name is the path that it was submitted by, where `--draw` looks for it.
+    scenes = [client.NamedScene(r.image, Page(r.image, r.page) if r.page else r.image) for r in fetched]
+    fetched = [replace(result, source=scene.source) for result, scene in zip(fetched, scenes, strict=True)]
     objects = sorted({detection.object for result in fetched for detection in result})
     status = Report(scenes, outputs).write(fetched, objects)
     if info.state != "done":

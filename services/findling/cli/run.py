@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 from findling.cli.destinations import check_destinations, drawing_paths
 from findling.cli.exports import Export, coco_file, counts_file, detections_file, drawings
-from findling.cli.inputs import as_scene, files_of, gather_files
+from findling.cli.inputs import as_scenes, files_of, gather_files
 from findling.cli.options import Outputs, Search
 from findling.cli.terminal import Status, complain, counted, emit, table, tracked
 from findling.client import Example, Finder, NamedScene, Result
@@ -20,7 +20,7 @@ class Run:
         self, paths: Sequence[str], search: Search, outputs: Outputs, examples: Sequence[Example] = ()
     ) -> None:
         files, self._empty_folders = gather_files(paths)
-        self._search, self._scenes = search, list(map(as_scene, files))
+        self._search, self._scenes = search, as_scenes(files)
         self._report = Report(self._scenes, outputs, examples)
 
     def through(self, finder: Finder) -> Status:
@@ -71,7 +71,7 @@ class Report:
         expected = self._outputs.expect
         if expected is None or result.error is not None or len(result) in expected:
             return True
-        complain(f"{result.image}: found {len(result)}, expected {expected}")
+        complain(f"{result.label}: found {len(result)}, expected {expected}")
         return False
 
 
@@ -85,9 +85,9 @@ def search_all(
 def describe(result: Result) -> list[str]:
     """A scene's counts, then a row for each detection."""
     if result.error is not None:
-        return [f"{result.image}: failed"]
+        return [f"{result.label}: failed"]
     if not result:
-        return [f"{result.image}: nothing found"]
+        return [f"{result.label}: nothing found"]
     counts = ", ".join(f"{count} x {name}" for name, count in sorted(result.counts().items()))
     rows: list[Sequence[object]] = [
         ("object", "score", "x", "y", "width", "height", "scale", "angle", "visible")
@@ -96,7 +96,7 @@ def describe(result: Result) -> list[str]:
         (d.object, f"{d.score:.2f}", *map(round, d.box), f"{d.scale:.2f}", round(d.angle), f"{d.visible:.0%}")
         for d in result
     ]
-    return [f"{result.image}: {counts}", *(f"  {line}" for line in table(rows, "<>>>>>>>>"))]
+    return [f"{result.label}: {counts}", *(f"  {line}" for line in table(rows, "<>>>>>>>>"))]
 
 
 def _totals(found: Counter[str], scenes: int, failed: int) -> list[str]:

@@ -21,7 +21,7 @@ from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import Route
 from findling.shared.context import CORES, Context
 from findling.shared.errors import FindlingError, InputError
-from findling.shared.pictures import Source, read_scene
+from findling.shared.pictures import Page, Source, page_name, pages_of, read_scene
 from findling.shared.products import Scene
 from findling.shared.views import View
 
@@ -35,6 +35,15 @@ class NamedScene(NamedTuple):
 
     name: str
     source: Source
+
+    @property
+    def page(self) -> int | None:
+        return self.source.number if isinstance(self.source, Page) else None
+
+    @property
+    def label(self) -> str:
+        """What messages call it: its name, with its page if it is one."""
+        return page_name(self.name, self.page)
 
 
 class Finder:
@@ -61,8 +70,12 @@ class Finder:
     def find(
         self, scene: Source | NamedScene, *, bgr: bool = False, trace: bool = False, **wishes: Unpack[Wishes]
     ) -> Result:
-        """What is in one scene, using all cores. A scene that cannot be read raises `InputError`."""
-        return self._search(named(scene), bgr, self._context(wishes, trace))
+        """What is in one scene, using all cores.
+
+        One that cannot be read raises `InputError`, as does a file of several pages: give a `Page` of it.
+        """
+        first, *others = paged([scene])
+        return self._search(named(scene) if others else first, bgr, self._context(wishes, trace))
 
     def find_all(
         self,
@@ -73,13 +86,14 @@ class Finder:
         trace: bool = False,
         **wishes: Unpack[Wishes],
     ) -> Iterator[Result]:
-        """A result for each scene, in order and as it comes. That of a failed scene has an `error`.
+        """A result for each scene or page, in order and as it comes. That of a failed one has an `error`.
 
         `jobs` scenes are searched at once and share the cores; by default, one for each core.
         """
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
-        return self._search_all(many(scenes), bgr, self._context(wishes, trace), jobs)
+        context, pages = self._context(wishes, trace), paged(many(scenes))
+        return self._search_all(list(pages) if isinstance(scenes, Sized) else pages, bgr, context, jobs)
 
     def _context(self, wishes: Wishes, trace: bool) -> Context:
         query = query_of(wishes)
@@ -87,15 +101,15 @@ class Finder:
         return Context(query, trace={} if trace else None)
 
     def _search_all(
-        self, scenes: Iterable[Source | NamedScene], bgr: bool, context: Context, jobs: int | None
+        self, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int | None
     ) -> Iterator[Result]:
         jobs = jobs or CORES
         if isinstance(scenes, Sized):
             jobs = min(jobs, len(scenes) or 1)
         context = replace(context, threads=-(-CORES // jobs))
         if jobs == 1:
-            return (self._attempt(named(scene), bgr, context) for scene in scenes)
-        return self._stream(map(named, scenes), bgr, context, jobs)
+            return (self._attempt(scene, bgr, context) for scene in scenes)
+        return self._stream(scenes, bgr, context, jobs)
 
     def _start(self, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> None:
         self._recogniser, self._models = recogniser, models
@@ -129,17 +143,18 @@ class Finder:
         except FindlingError as error:
             reason = str(error)
         except Exception as error:  # A fault that one scene brings out must not cost the others.
-            _log.debug("%s failed", scene.name, exc_info=True)
-            reason = f"{scene.name}: {error!r}"
-        return Result(scene.name, elapsed_ms=ms_since(started), error=reason)
+            _log.debug("%s failed", scene.label, exc_info=True)
+            reason = f"{scene.label}: {error!r}"
+        return Result(scene.name, elapsed_ms=ms_since(started), error=reason, page=scene.page)
 
     def _search(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
         started = time.perf_counter()
-        with blaming(scene.name):
+        with blaming(scene.label):
             read = read_scene(scene.source, bgr=bgr)
         own = replace(context, trace=None if context.trace is None else {})  # Each scene has its own notes.
         found = self._recogniser.detect(read, self._models, own)
-        return Result(scene.name, *read.size, ms_since(started), found, None, scene.source, bgr, own.trace)
+        result = Result(scene.name, *read.size, ms_since(started), found, trace=own.trace)
+        return replace(result, source=scene.source, bgr=bgr, page=scene.page)
 
 
 def _view(example: Example) -> View:
@@ -149,7 +164,7 @@ def _view(example: Example) -> View:
 
 def many(scenes: Iterable[Source | NamedScene]) -> Iterable[Source | NamedScene]:
     """Refuse one scene in place of many: a path or an array would be taken apart."""
-    if is_source(scenes) or isinstance(scenes, NamedScene):
+    if is_source(scenes) or isinstance(scenes, NamedScene | Page):
         raise InputError("this takes many scenes; for one, use find")
     return scenes
 
@@ -157,7 +172,18 @@ def many(scenes: Iterable[Source | NamedScene]) -> Iterable[Source | NamedScene]
 def named(scene: Source | NamedScene) -> NamedScene:
     if isinstance(scene, NamedScene):
         return scene
-    return NamedScene(os.fspath(scene) if isinstance(scene, str | os.PathLike) else "scene", scene)
+    file = scene.file if isinstance(scene, Page) else scene
+    return NamedScene(os.fspath(file) if isinstance(file, str | os.PathLike) else "scene", scene)
+
+
+def paged(scenes: Iterable[Source | NamedScene]) -> Iterator[NamedScene]:
+    """The scenes, with each PDF or TIFF taken apart into its pages."""
+    for name, source in map(named, scenes):
+        try:
+            pages = pages_of(source)
+        except InputError:  # It keeps its place, and reading it will say what is wrong.
+            pages = [source]
+        yield from (NamedScene(name, page) for page in pages)
 
 
 def ms_since(started: float) -> float:

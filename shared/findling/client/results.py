@@ -10,7 +10,7 @@ import numpy as np
 from findling.library.lines import json_line
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.errors import InputError
-from findling.shared.pictures import Source, read_scene
+from findling.shared.pictures import Source, page_name, read_scene
 from findling.shared.products import Detection, Detections
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ class Result(Sequence[Detection]):
     bgr: bool = field(default=False, repr=False)
     trace: Mapping[str, list[Any]] | None = field(default=None, repr=False)
     """What the pipeline and its stages noted, if `trace=True` asked for it. A server sends none."""
+    page: int | None = None
+    """Which page of a PDF, or of a TIFF with several, the scene is. The first is 1."""
 
     def __len__(self) -> int:
         return len(self.detections)
@@ -52,7 +54,7 @@ class Result(Sequence[Detection]):
         return self.detections[index]
 
     def __repr__(self) -> str:
-        return f"<Result of {self.image!r}: {self.error or dict(self.counts()) or 'nothing found'}>"
+        return f"<Result of {self.label!r}: {self.error or dict(self.counts()) or 'nothing found'}>"
 
     def filter(self, *, object: str | Collection[str] | None = None, min_score: float = 0.0) -> "Result":
         """Only the detections of this object, or these objects, from this score up."""
@@ -63,6 +65,11 @@ class Result(Sequence[Detection]):
     def counts(self) -> Counter[str]:
         """How many of each object were found. Any other name counts 0."""
         return Counter(detection.object for detection in self)
+
+    @property
+    def label(self) -> str:
+        """What messages call the scene: its `image`, with its page if it has one."""
+        return page_name(self.image, self.page)
 
     @property
     def objects(self) -> Array:
@@ -109,7 +116,8 @@ class Result(Sequence[Detection]):
 
     def to_json(self) -> dict[str, Any]:
         """The line that the commands print with `--json`."""
-        return json_line(self.image, (self.width, self.height), self.elapsed_ms, self.detections, self.error)
+        size = self.width, self.height
+        return json_line(self.image, size, self.elapsed_ms, self.detections, self.error, self.page)
 
     def draw(self, scene: Source | None = None, *, bgr: bool = False) -> "Image":
         """The scene with outlines, names and scores. By default it is read again from where it came."""
@@ -120,11 +128,11 @@ class Result(Sequence[Detection]):
         if scene is None:
             scene, bgr = self.source, self.bgr
         if scene is None:
-            raise InputError(f"{self.image}: give the scene to draw on")
+            raise InputError(f"{self.label}: give the scene to draw on")
         canvas = read_scene(scene, bgr=bgr)
         if canvas.size != (self.width, self.height):
             wanted, given = f"{self.width}x{self.height}", "{}x{}".format(*canvas.size)
-            raise InputError(f"{self.image}: the scene to draw on must be {wanted}, not {given}")
+            raise InputError(f"{self.label}: the scene to draw on must be {wanted}, not {given}")
         return draw(canvas.pixels, self.detections)
 
     def _column(self, name: str, *shape: int) -> Floats:

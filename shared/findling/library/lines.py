@@ -7,9 +7,15 @@ from findling.shared.products import Detection, Detections
 
 
 def json_line(
-    image: str, size: tuple[int, int], elapsed_ms: float, detections: Detections, error: str | None = None
+    image: str,
+    size: tuple[int, int],
+    elapsed_ms: float,
+    detections: Detections,
+    error: str | None = None,
+    page: int | None = None,
 ) -> dict[str, Any]:
-    line = {"image": image, "width": size[0], "height": size[1], "elapsed_ms": round(elapsed_ms, 1)}
+    line: dict[str, Any] = {"image": image} if page is None else {"image": image, "page": page}
+    line |= {"width": size[0], "height": size[1], "elapsed_ms": round(elapsed_ms, 1)}
     if error is not None:
         return line | {"error": error}
     return line | {"detections": [detection_json(detection) for detection in detections]}

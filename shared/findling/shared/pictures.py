@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -64,7 +65,12 @@ def read_picture(source: Source, *, bgr: bool = False) -> Picture:
 
 
 def read_scene(source: Source, *, bgr: bool = False) -> Scene:
-    """The picture as displayed on grey, so that the colour hidden under clear pixels never matters."""
+    """The picture as displayed on grey, so that the colour hidden under clear pixels never matters.
+
+    A file of several pages is refused, so that none of them is passed over in silence: see `pages_of`.
+    """
+    if (count := len(pages_of(source))) > 1:
+        raise InputError(f"the file has {count} pages, and a scene is one: give a page, or use find_all")
     picture = read_picture(source, bgr=bgr)
     if picture.alpha is None:
         return Scene(picture.pixels)
@@ -88,6 +94,12 @@ def pages_of(source: Source) -> list[Source]:
 def page_name(name: str, page: int | None) -> str:
     """What messages call a page of a file: "report.pdf#page=2", as a link to it would."""
     return name if page is None else f"{name}#page={page}"
+
+
+def split_page_name(whole: str) -> tuple[str, int | None]:
+    """The reverse of `page_name`."""
+    parts = re.fullmatch(r"(.*)#page=([1-9][0-9]{0,8})", whole, re.DOTALL)
+    return (parts[1], int(parts[2])) if parts else (whole, None)
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
@@ -186,12 +198,12 @@ def _samples(source: Source) -> Array:
 @contextmanager
 def _opened(source: File, page: int | None = None) -> Iterator[IO[bytes]]:
     """The file, in which one can seek. Whatever goes wrong while it is open is blamed on it."""
-    name = "" if isinstance(source, bytes) else f"{page_name(os.fspath(source), page)}: "
-    with (
-        _explained(name),
-        io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
-    ):
-        yield file if file.seekable() else io.BytesIO(read_stream(file))
+    if isinstance(source, bytes):
+        with _explained(""):
+            yield io.BytesIO(source)
+    else:
+        with _explained(f"{page_name(os.fspath(source), page)}: "), Path(source).open("rb") as file:
+            yield file if file.seekable() else io.BytesIO(read_stream(file))
 
 
 @contextmanager

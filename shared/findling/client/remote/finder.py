@@ -8,7 +8,7 @@ from dataclasses import replace
 from queue import Queue
 from typing import Any, NamedTuple
 
-from findling.client.finder import LOOK_AHEAD, Finder, NamedScene, ms_since, named
+from findling.client.finder import LOOK_AHEAD, Finder, NamedScene, ms_since
 from findling.client.remote.connection import Connection
 from findling.client.remote.jobs import RemoteJob
 from findling.client.remote.messages import batched, pack_scene, unpack_result, with_scene
@@ -17,7 +17,6 @@ from findling.library.examples import blaming
 from findling.pipeline.rpc.products import pack_query
 from findling.shared.context import Context
 from findling.shared.errors import CancelledError, FindlingError
-from findling.shared.pictures import Source
 from findling.shared.query import Query
 from findling.v1 import gateway_pb2 as pb
 
@@ -44,18 +43,18 @@ class RemoteFinder(Finder):
     def _search(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
         started = time.perf_counter()
         request = pb.DetectRequest(search=self._wanted(context.query), scene=pack_scene(scene, bgr))
-        with blaming(scene.name):
+        with blaming(scene.label):
             response = self._gateway.patiently(lambda: self._gateway.stub.Detect(request))
         return _timed(response.result, scene, bgr, started)
 
     def _search_all(
-        self, scenes: Iterable[Source | NamedScene], bgr: bool, context: Context, jobs: int | None
+        self, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int | None
     ) -> Iterator[Result]:
         search = self._wanted(context.query)
         if jobs is None and isinstance(scenes, Sized) and len(scenes) > FEW:
-            return self._as_job(list(map(named, scenes)), bgr, search)
+            return self._as_job(list(scenes), bgr, search)
         ahead = 1 if jobs == 1 else LOOK_AHEAD * (jobs or STREAM_JOBS)
-        return self._as_stream(map(named, scenes), bgr, search, ahead)
+        return self._as_stream(scenes, bgr, search, ahead)
 
     def _as_stream(
         self, scenes: Iterable[NamedScene], bgr: bool, search: pb.Search, ahead: int
