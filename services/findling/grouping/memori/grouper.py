@@ -10,15 +10,28 @@ from findling.shared.arrays import Floats
 from findling.shared.context import Context
 from findling.shared.figure import disc_frame
 from findling.shared.geometry import Box, translation
+from findling.shared.layout import Layout, numbers, placements, texts
 from findling.shared.memori import parameters
-from findling.shared.memori.elongation import view_sizes
+from findling.shared.memori.elongation import VIEW_SIZES, view_sizes
+from findling.shared.memori.features import BINS, ORDERS
 from findling.shared.memori.graph import Graph
-from findling.shared.memori.recogniser import Descriptors, ObjectRecogniser
+from findling.shared.memori.recogniser import MASS, Descriptors, ObjectRecogniser
 from findling.shared.memori.rules import Exploration, Group
 from findling.shared.model import Model
 from findling.shared.products import Hypotheses, Hypothesis, Mask, Regions
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
+
+LAYOUT = Layout(
+    {
+        "objects": texts("views"),
+        "keys": texts("views"),
+        "frames": placements("views"),
+        "looks": numbers(np.int16, "views", BINS, least=0, most=MASS),
+        "shapes": numbers(np.float32, "views", 4 * len(ORDERS)),
+    }
+    | VIEW_SIZES
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +77,7 @@ class MemoriGrouper:
         return Model(table | view_sizes(bare) | Descriptors.of_views(bare)._asdict())
 
     def group(self, regions: Regions, model: Model, context: Context) -> Hypotheses:
-        graph, rules = Graph.of(regions), parameters.Parameters.of(model.arrays, asdict(self))
+        graph, rules = Graph.of(regions), parameters.Parameters.of(model.opened(LAYOUT.checked), asdict(self))
         groups = Exploration(graph, model.opened(ObjectRecogniser), rules).run(context).hypotheses()
         return tuple(_hypothesis(group, graph.mask(regions, group.regions), model) for group in groups)
 

@@ -30,7 +30,7 @@ FEWEST_POI = 3  # Any single edge has a perfect AGM, and chance makes many.
 
 @dataclass(frozen=True)
 class MascotMatcher:
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     reads: ClassVar[tuple[Product, ...]] = ("features",)
     learns_from: ClassVar[tuple[Product, ...]] = ("features",)
 
@@ -78,12 +78,11 @@ class MascotMatcher:
 
     def match(self, features: Features, model: Model, context: Context) -> Hypotheses:
         expect_upright(features)
+        graphs = object_graphs(model)
         if features.jets.shape[1] != (length := model.arrays["jets"].shape[1]):
             raise InputError(f"the model has jets of {length} values, not {features.jets.shape[1]}")
         image = _search_image(features)
-        searches = context.spread(
-            lambda graph: self._copies(graph, features, image, context), object_graphs(model)
-        )
+        searches = context.spread(lambda graph: self._copies(graph, features, image, context), graphs)
         found = sorted(chain.from_iterable(searches), key=lambda instance: -instance.similarity)
         return tuple(
             instance.hypothesis()

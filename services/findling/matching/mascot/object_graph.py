@@ -12,12 +12,26 @@ import numpy as np
 
 from findling.shared.arrays import Array, Floats
 from findling.shared.errors import InputError
+from findling.shared.layout import Layout, numbers, starts, texts
 from findling.shared.model import Model
 from findling.shared.products import Features
 from findling.shared.views import EnrolledView
 
 if TYPE_CHECKING:
     import networkx
+
+LAYOUT = Layout(
+    {
+        "objects": texts("views"),
+        "keys": texts("views"),
+        "sizes": numbers(np.int64, "views", 2, least=1),
+        "starts": starts("views", into="nodes", shortest=0),
+        "points": numbers(np.float64, "nodes", 2),
+        "sigmas": numbers(np.float64, "nodes", least=1e-6),
+        "jets": numbers(np.float32, "nodes", "values"),
+    },
+    may_be_empty={"nodes"},
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +78,8 @@ def compile_graphs(views: Sequence[EnrolledView]) -> Model:
             "keys": np.array([enrolled.view.key for enrolled in views]),
             "sizes": np.array([enrolled.view.size for enrolled in views]),
             "starts": np.cumsum([0, *map(len, nodes)]),
-            "points": joined.points,
-            "sigmas": joined.scales,
+            "points": joined.points.astype(np.float64),
+            "sigmas": joined.scales.astype(np.float64),
             "jets": joined.jets.astype(np.float32),
         }
     )
@@ -94,7 +108,7 @@ def _nodes(enrolled: EnrolledView) -> Features:
 
 
 def _open(arrays: Mapping[str, Array]) -> list[ObjectGraph]:
-    spans = itertools.pairwise(arrays["starts"].tolist())
+    spans = itertools.pairwise(LAYOUT.checked(arrays)["starts"].tolist())
     return [graph for view, span in enumerate(spans) for graph in _of_view(arrays, view, slice(*span))]
 
 

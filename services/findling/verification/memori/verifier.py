@@ -10,15 +10,30 @@ from findling.shared.arrays import Array
 from findling.shared.context import Context
 from findling.shared.figure import disc_frame
 from findling.shared.geometry import Box, project, scale_and_angle
+from findling.shared.layout import Layout, numbers, placements, raw, texts
 from findling.shared.memori import parameters
-from findling.shared.memori.elongation import view_sizes
+from findling.shared.memori.elongation import VIEW_SIZES, view_sizes
 from findling.shared.memori.filters import Filters
-from findling.shared.memori.log_polar import align, log_polar
+from findling.shared.memori.log_polar import RAYS, RINGS, align, log_polar
 from findling.shared.model import Model
 from findling.shared.products import Detection, Detections, Hypotheses, Mask, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
-from findling.verification.memori.solutions import silhouette, solution
+from findling.verification.memori.solutions import SIDE, silhouette, solution
+
+LAYOUT = Layout(
+    {
+        "keys": texts("views"),
+        "objects": texts("views"),
+        "names": texts("views"),
+        "placements": placements("views"),
+        "sizes": numbers(np.int64, "views", 2, least=1),
+        "frames": placements("views"),
+        "log_polars": raw(np.uint8, "views", RINGS, 4, RAYS),
+        "silhouettes": raw(np.uint8, "views", SIDE, SIDE),
+    }
+    | VIEW_SIZES
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +64,7 @@ class MemoriVerifier:
         return Model(table | view_sizes(bare))
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
-        arrays, detections = model.arrays, []
+        arrays, detections = model.opened(LAYOUT.checked), []
         filters = Filters(parameters.Parameters.of(arrays, asdict(self)))
         for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
             context.checkpoint()

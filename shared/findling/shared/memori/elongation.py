@@ -8,12 +8,19 @@ import numpy as np
 
 from findling.shared.arrays import Array, Bools, Floats, Ints
 from findling.shared.jit import kernel
+from findling.shared.layout import numbers
 from findling.shared.views import View
 
 DIRECTIONS = 64
 _COS, _SIN = (
     wave(np.arange(DIRECTIONS) * (2 * np.pi / DIRECTIONS)).astype(np.float32) for wave in (np.cos, np.sin)
 )
+
+VIEW_SIZES = {
+    "areas": numbers(np.float64, "views", least=1e-6),
+    "axes": numbers(np.float64, "views", 2, least=1e-6),
+    "zooms": numbers(np.float64, "views", least=1e-6),
+}
 
 
 def axes(mask: Bools) -> Floats:

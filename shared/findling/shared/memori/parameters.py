@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from findling.shared.arrays import Array, Floats
+from findling.shared.arrays import LARGEST, Array, Floats
 from findling.shared.errors import InputError
+from findling.shared.layout import require
 
 COUNTS = ("L", "k", "s", "N_s", "K", "M", "M_o")
+MOST_NODES = 10_000  # The greatest count, since each region gets a tree of K nodes.
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,20 @@ class Parameters:
 
         The bounds on area and elongation follow from the scales and the model's views (MEMORI III-B).
         """
-        values = shipped() | {name: arrays[name].item() for name in NAMES if name in arrays}
+        values = shipped() | _calibrated(arrays)
         values |= {name: settings[name] for name in NAMES if settings.get(name) is not None}
         return cls(**_bounds(values["alpha_1"], values["alpha_2"], arrays["areas"], arrays["axes"]) | values)
 
 
 NAMES = tuple(field.name for field in fields(Parameters))
+
+
+def _calibrated(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    given = {name: arrays[name] for name in NAMES if name in arrays}
+    require(all(array.size == 1 for array in given.values()), "a parameter is not one number")
+    values = {name: array.item() for name, array in given.items()}
+    check(values)
+    return values
 
 
 def _bounds(alpha_1: float, alpha_2: float, areas: Floats, axes: Floats) -> dict[str, Any]:
@@ -90,9 +100,11 @@ def shipped_version() -> str:
 def check(settings: Mapping[str, Any]) -> None:
     """Refuse settings that are no values for their parameters. None leaves a parameter unset."""
     for name in NAMES:
-        kind, noun = (int, "a whole number") if name in COUNTS else (int | float, "a number")
+        kind, noun, most = (
+            (int, "a whole number", MOST_NODES) if name in COUNTS else (int | float, "a number", LARGEST)
+        )
         least, value = 1 if name in (*COUNTS, "f") else 0, settings.get(name)
-        if value is not None and not (isinstance(value, kind) and least <= value < np.inf):
-            raise InputError(f"{name} must be {noun} from {least} up, not {value!r}")
+        if value is not None and not (isinstance(value, kind) and least <= value <= most):
+            raise InputError(f"{name} must be {noun} from {least} to {most:g}, not {value!r}")
     if (settings.get("alpha_1") or 0) > (settings.get("alpha_2") or np.inf):
         raise InputError("alpha_1 must not be greater than alpha_2")
