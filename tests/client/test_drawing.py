@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from findling.client import Box, InputError, Result
-from findling.client.drawing import place_label
-from findling.client.fonts import typeset
+from findling.library.fonts import typeset
+from findling.library.labels import place_label
 from findling.shared.geometry import box_overlaps
 from tests import pictures
 from tests.library.toys import detection
