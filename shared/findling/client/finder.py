@@ -5,9 +5,10 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, Self, Unpack
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from findling.client.queries import Wishes, query_of
 from findling.client.results import Result
 from findling.library.examples import Example, Examples, blaming, cut_view, is_source, numbered
+from findling.library.reports import ViewName
 from findling.library.versions import check_objects
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.route_file import choose_route
@@ -22,10 +24,11 @@ from findling.pipeline.routes import Route
 from findling.shared.context import CORES, Context
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Page, Source, page_name, pages_of, read_scene
-from findling.shared.products import Scene
+from findling.shared.products import Detection, Detections, Hypothesis, Scene
 from findling.shared.views import View
 
 LOOK_AHEAD = 2  # Scenes in hand for each job, so that one slow scene leaves no core idle.
+KEPT_VIEWS = 64  # Of a catalog, for `verify`.
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +54,7 @@ class Finder:
 
     objects: tuple[str, ...]
     """The names of the objects, sorted."""
+    _view: Callable[[ViewName], View] | None = None
 
     def __init__(self, examples: Examples, *, route: Route | None = None, preset: str | None = None) -> None:
         """Learn from one or many examples, with no store. One that cannot be used raises `InputError`."""
@@ -59,12 +63,21 @@ class Finder:
         recogniser = Recogniser(choose_route(route, preset))
         enrolled = context.spread(lambda view: recogniser.enrol(view, context), views)
         self._start(recogniser, recogniser.compile(enrolled, context), (view.object for view in views))
+        by_name = {ViewName(view.object, view.name): view for view in views}
+        self._view = by_name.__getitem__
 
     @classmethod
-    def from_models(cls, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> Self:
-        """A finder of what is compiled already."""
+    def from_models(
+        cls,
+        recogniser: Recogniser,
+        models: Models,
+        objects: Iterable[str],
+        view: Callable[[ViewName], View] | None = None,
+    ) -> Self:
+        """A finder of what is compiled already. `view` fetches one of its views, for `verify`."""
         finder = cls.__new__(cls)
         finder._start(recogniser, models, objects)
+        finder._view = view and lru_cache(KEPT_VIEWS)(view)
         return finder
 
     def find(
@@ -94,6 +107,20 @@ class Finder:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
         context, pages = self._context(wishes, trace), paged(many(scenes))
         return self._search_all(list(pages) if isinstance(scenes, Sized) else pages, bgr, context, jobs)
+
+    def verify(self, scene: Scene, priors: Sequence[Detection], **wishes: Unpack[Wishes]) -> Detections:
+        """What is at or near these poses, as in the next frame of a video.
+
+        It runs verification alone. A finder that has no views at hand searches all of the scene instead.
+        """
+        if self._view is None:
+            return self.find(scene.pixels, **wishes).detections
+        views = [self._view(ViewName(prior.object, prior.view)) for prior in priors]
+        hypotheses = tuple(
+            Hypothesis(p.object, p.box, p.score, view.key, p.transform @ np.linalg.inv(view.placement))
+            for p, view in zip(priors, views, strict=True)
+        )
+        return self._recogniser.verify(scene, hypotheses, self._models, self._context(wishes, False))
 
     def _context(self, wishes: Wishes, trace: bool) -> Context:
         query = query_of(wishes)
