@@ -13,7 +13,7 @@ from findling.library.labels import colours_of
 from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.context import Context
 from findling.shared.fates import Fate, Verdict, in_place
-from findling.shared.geometry import Box, box_overlaps
+from findling.shared.geometry import box_overlaps
 from findling.shared.notes import GRAPHS, GROUPS, STEPS, MatchedGraph, MergedRegions
 from findling.shared.products import Features, Regions
 
@@ -22,8 +22,9 @@ Claim = TypeVar("Claim", MatchedGraph, MergedRegions)
 MOST_POINTS, FRAMES = 6000, 120  # The points that are drawn, and those with their scale and direction.
 MOST_NODES, NEIGHBOURS = 300, 4  # A graph shows so many nodes, each with its shortest few edges.
 FEWEST_CLAIMS = 4  # Graphs and groups of no detection fill a layer up to this many.
-MOST_REJECTED = 10
+MOST_REJECTED, CROWDED = 10, 0.2  # None that is drawn overlaps a better one this much (IoU).
 ABOUT = 0.3  # A hypothesis that overlaps a detection of its object this much (IoU) led to it.
+VEIL = 0.35  # How much the scene is dimmed under fine marks that cover all of it.
 WHITE, CYAN, AMBER = (255, 255, 255), (90, 225, 255), (255, 200, 70)
 REJECTIONS = {Verdict.WEAK: (255, 130, 120), Verdict.BEATEN: AMBER, Verdict.UNWANTED: CYAN}
 GREY = (205, 205, 215)
@@ -74,8 +75,9 @@ class Layers:
     def _points(self, canvas: Canvas) -> str:
         features: Features = self._products["encoding"]
         best = features[np.argsort(-features.saliency, kind="stable")[:MOST_POINTS]]
-        canvas.dots(best.points, CYAN, 1)
-        framed = best[:FRAMES]
+        canvas.wash(np.zeros((1, 1, 3)), np.full((1, 1), VEIL))
+        canvas.dots(best.points, CYAN, 1.2)
+        framed = best[best.scales < max(self._size) / 40][:FRAMES]  # Larger rings would only tangle.
         radii = 2 * framed.scales
         tips = framed.points + radii[:, None] * np.column_stack(
             [np.cos(framed.angles), np.sin(framed.angles)]
@@ -90,25 +92,28 @@ class Layers:
         for graph in reversed(graphs):
             colour = self._colours[graph.hypothesis.object]
             points, edges = _thinned(graph)
-            canvas.lines(points[edges], colour)
+            canvas.lines(_closed([graph.hypothesis.box.corners], 1), (*colour, 170))
+            canvas.lines(points[edges], colour, rim=True)
             canvas.dots(points, colour, 2.2)
         for hypothesis, points, _ in graphs:
-            box = Box.around(points) if len(points) else hypothesis.box
-            canvas.label(box, hypothesis.object, f"{len(points)} points", self._colours[hypothesis.object])
+            name = hypothesis.object
+            canvas.label(hypothesis.box, f"{name}:", _counted(len(points), "point"), self._colours[name])
         return f"The best {len(graphs)} of {len(self._graphs)} graphs of points that match a view."
 
     def _segments(self, canvas: Canvas) -> str:
         regions: Regions = self._products["segmentation"]
         labels = self._fine_labels(canvas.size)
         colours = self._means(np.moveaxis(regions.pixels, 2, 0))[labels]
-        colours[_borders(labels)] *= 0.3
+        borders = _borders(labels)
+        colours[borders] += np.where(colours[borders].mean(axis=1, keepdims=True) < 110, 90, -80)
+        colours = colours.clip(0, 255)
         canvas.wash(colours, np.full(labels.shape, 0.92))
         return f"Regions: {len(regions)}, each in its mean colour."
 
     def _region_graph(self, canvas: Canvas) -> str:
         regions: Regions = self._products["segmentation"]
         borders = _borders(self._fine_labels(canvas.size))
-        canvas.wash(np.zeros((*borders.shape, 3)), 0.3 + 0.3 * borders)
+        canvas.wash(np.zeros((*borders.shape, 3)), VEIL + 0.3 * borders)
         alike = regions.contrasts < np.median(regions.contrasts) if len(regions.edges) else np.zeros(0, bool)
         canvas.lines(self._centres[regions.edges[~alike]], (*WHITE, 150))
         canvas.lines(self._centres[regions.edges[alike]], CYAN)
@@ -128,17 +133,16 @@ class Layers:
         for hypothesis, members in groups:
             colour = self._colours[hypothesis.object]
             canvas.lines(_closed(outlines_of(np.isin(labels, members)), canvas.zoom), colour, 1.5, rim=True)
-        for (name, box), count in (
-            (((g.hypothesis.object, g.hypothesis.box)), len(g.members)) for g in groups
-        ):
-            canvas.label(box, name, f"{count} region{'s' * (count != 1)}", self._colours[name])
+        for hypothesis, members in groups:
+            name = hypothesis.object
+            canvas.label(hypothesis.box, f"{name}:", _counted(len(members), "region"), self._colours[name])
         return f"The best {len(groups)} of {len(self._groups)} groups, with the regions merged into each."
 
     def _rejected(self, canvas: Canvas) -> str:
         rejected = [fate for fate in self._fates if fate.verdict is not Verdict.REPORTED]
         shown: list[Fate] = []
         for fate in rejected:
-            if len(shown) < MOST_REJECTED and not in_place(fate.box, shown):
+            if len(shown) < MOST_REJECTED and not in_place(fate.box, shown, CROWDED):
                 shown.append(fate)
         for fate in reversed(shown):
             canvas.lines(_closed([fate.box.corners], 1), REJECTIONS.get(fate.verdict, GREY), 1.5, rim=True)
@@ -194,6 +198,10 @@ def _borders(labels: Ints) -> Bools:
     across, down = (np.diff(labels, axis=axis, append=labels.take([-1], axis)) != 0 for axis in (1, 0))
     borders: Bools = across | down
     return borders
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _closed(outlines: Sequence[Floats], zoom: Floats | float) -> list[Floats]:

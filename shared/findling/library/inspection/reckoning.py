@@ -7,6 +7,7 @@ import numpy as np
 
 from findling.shared.fates import Fate, Verdict, in_place
 from findling.shared.geometry import project, scale_and_angle
+from findling.shared.negatives import is_negative
 from findling.shared.products import Detection, Detections, Hypotheses, RunnerUp
 from findling.shared.query import Query
 
@@ -52,6 +53,8 @@ def _ruled_out(fate: Fate, query: Query) -> Fate:
 
 
 def _objections(fate: Fate, query: Query) -> Iterator[str]:
+    if is_negative(fate.object):
+        yield "it is a negative, which is never reported"
     if query.objects and fate.object not in query.objects:
         yield "only other objects were asked for"
     if not _in_region(fate, query):
@@ -66,7 +69,7 @@ def _objections(fate: Fate, query: Query) -> Iterator[str]:
             yield f"its angle, {angle:.0f} degrees, is outside the range that was asked for"
     if query.most:
         yield f"only the best {query.most} were asked for"
-    yield "it is never to be reported"
+    yield "the query rules it out"
 
 
 def _untold(hypotheses: Hypotheses, fates: Sequence[Fate], size: tuple[int, int]) -> Iterator[Fate]:
