@@ -9,8 +9,8 @@ import pytest
 
 from findling.cli import exam_report
 from findling.cli.mistakes import Attempt, Mistakes, Proposals
-from findling.cli.truth import Instance
 from findling.client import Box
+from findling.shared.coco import Instance
 from tests.cli.test_evaluation import TRUTH, write
 
 TEA = Instance("tea", (0, 0, 100, 100))

@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from findling.cli.scoring import MIN_OVERLAP, claims, wanted
-from findling.cli.truth import Instance, composed
 from findling.client import Box, Detection, Result
 from findling.shared.arrays import Array, Floats
+from findling.shared.coco import Instance, composed
 from findling.shared.geometry import box_overlaps
 
 NEAR = 0.25  # A box that overlaps an instance less than this is about something else.
