@@ -8,7 +8,7 @@ import numpy as np
 from findling.shared.arrays import Array, Floats
 from findling.shared.errors import InputError
 from findling.shared.geometry import Box
-from findling.shared.pictures import MAX_PIXELS
+from findling.shared.limits import MAX_PIXELS
 from findling.v1 import products_pb2 as pb
 
 MAX_AXES = 32

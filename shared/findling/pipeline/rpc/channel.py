@@ -9,9 +9,9 @@ from typing import Any
 import grpc
 
 from findling.shared.errors import InputError
+from findling.shared.limits import MAX_REQUEST_BYTES
 
-# A 48-megapixel photo is 144 MB of pixels, and a large catalog's model is more.
-MESSAGE_LIMITS = (("grpc.max_receive_message_length", 1 << 30), ("grpc.max_send_message_length", 1 << 30))
+MESSAGE_LIMITS = tuple((f"grpc.max_{way}_message_length", MAX_REQUEST_BYTES) for way in ("receive", "send"))
 PING_MS = 15_000
 
 _ADDRESS = re.compile(r"(?P<tls>grpcs://)?(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\]):(?P<port>\d{1,5})")
