@@ -18,6 +18,7 @@ from findling.shared.memori.graph import Graph
 from findling.shared.memori.recogniser import MASS, Descriptors, ObjectRecogniser
 from findling.shared.memori.rules import Exploration, Group
 from findling.shared.model import Model
+from findling.shared.notes import GROUPS, MergedRegions
 from findling.shared.products import Hypotheses, Hypothesis, Mask, Regions
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
@@ -79,7 +80,9 @@ class MemoriGrouper:
     def group(self, regions: Regions, model: Model, context: Context) -> Hypotheses:
         graph, rules = Graph.of(regions), parameters.Parameters.of(model.opened(LAYOUT.checked), asdict(self))
         groups = Exploration(graph, model.opened(ObjectRecogniser), rules).run(context).hypotheses()
-        return tuple(_hypothesis(group, graph.mask(regions, group.regions), model) for group in groups)
+        hypotheses = tuple(_hypothesis(group, graph.mask(regions, group.regions), model) for group in groups)
+        context.answer(GROUPS, lambda: map(MergedRegions, hypotheses, (group.regions for group in groups)))
+        return hypotheses
 
 
 def _hypothesis(group: Group, mask: Mask, model: Model) -> Hypothesis:

@@ -10,6 +10,7 @@ from findling.matching.mascot.labels import Labels
 from findling.matching.mascot.object_graph import ObjectGraph
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.geometry import Box, project
+from findling.shared.notes import MatchedGraph
 from findling.shared.products import Hypothesis
 
 OUTLIER = 2.5  # A node this many median errors from its pose does not take part in the fit.
@@ -31,13 +32,19 @@ class Instance:
     def n_edge(self) -> int:
         return int(self.graphs.edge_counts[self.number])
 
+    @property
+    def members(self) -> Bools:
+        """Which of the labels are its nodes."""
+        members: Bools = (self.graphs.of_label == self.number).any(axis=0)
+        return members
+
     @cached_property
     def pose(self) -> tuple[complex, complex]:
         """The turn and the shift in scene = turn * view + shift.
 
         Medians give the start, since chance edges tie a few far-off nodes to most graphs.
         """
-        member = (self.graphs.of_label == self.number).any(axis=0)
+        member = self.members
         known, seen = self.model.points[self.labels.node], self.labels.place
         first, second = (
             ends[member[self.edges.first] & member[self.edges.second]] for ends in self.edges[:2]
@@ -65,6 +72,12 @@ class Instance:
         )
         box = Box.around(project(pose, Box(0, 0, *self.model.size).corners))
         return Hypothesis(self.model.object, box, self.similarity, self.model.view, pose)
+
+    def matched_graph(self) -> MatchedGraph:
+        member = self.members
+        edges, places = np.column_stack(self.edges[:2]), self.labels.place[member]
+        rows = np.cumsum(member)[edges[member[edges].all(axis=1)]] - 1
+        return MatchedGraph(self.hypothesis(), np.column_stack([places.real, places.imag]), rows)
 
 
 def _median(values: Array) -> complex:

@@ -21,6 +21,7 @@ from findling.matching.mascot.similarity import measure
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
+from findling.shared.notes import GRAPHS
 from findling.shared.products import Features, Hypotheses
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
@@ -84,11 +85,9 @@ class MascotMatcher:
         image = _search_image(features)
         searches = context.spread(lambda graph: self._copies(graph, features, image, context), graphs)
         found = sorted(chain.from_iterable(searches), key=lambda instance: -instance.similarity)
-        return tuple(
-            instance.hypothesis()
-            for rank, instance in enumerate(found)
-            if rank < self.long_shots or self._is_sure(instance)
-        )
+        proposed = [one for rank, one in enumerate(found) if rank < self.long_shots or self._is_sure(one)]
+        context.answer(GRAPHS, lambda: map(Instance.matched_graph, proposed))
+        return tuple(instance.hypothesis() for instance in proposed)
 
     def _copies(
         self, graph: ObjectGraph, features: Features, image: SearchImage, context: Context

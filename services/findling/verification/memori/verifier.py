@@ -1,6 +1,6 @@
 """The verifier of the preset `memori`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import ClassVar
 
@@ -8,14 +8,16 @@ import numpy as np
 
 from findling.shared.arrays import Array
 from findling.shared.context import Context
+from findling.shared.fates import Fate, Verdict
 from findling.shared.figure import disc_frame
 from findling.shared.geometry import Box, project, scale_and_angle
 from findling.shared.layout import Layout, numbers, placements, raw, texts
 from findling.shared.memori import parameters
 from findling.shared.memori.elongation import VIEW_SIZES, view_sizes
-from findling.shared.memori.filters import Filters
+from findling.shared.memori.filters import Filter, Filters
 from findling.shared.memori.log_polar import RAYS, RINGS, align, log_polar
 from findling.shared.model import Model
+from findling.shared.notes import FATES
 from findling.shared.products import Detection, Detections, Hypotheses, Mask, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
@@ -34,6 +36,13 @@ LAYOUT = Layout(
     }
     | VIEW_SIZES
 )
+
+_VERDICTS: Mapping[Filter | None, tuple[Verdict, str]] = {
+    None: (Verdict.REPORTED, "it passes all three filters"),
+    "overlap": (Verdict.BEATEN, "a better solution has some of its pixels"),
+    "scale": (Verdict.MISSHAPEN, "its area implies a scale outside alpha_1 to alpha_2"),
+    "elongation": (Verdict.MISSHAPEN, "its length and width differ from the view's by more than tau"),
+}
 
 
 @dataclass(frozen=True)
@@ -64,16 +73,30 @@ class MemoriVerifier:
         return Model(table | view_sizes(bare))
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
-        arrays, detections = model.opened(LAYOUT.checked), []
+        arrays, least = model.opened(LAYOUT.checked), context.query.min_score or 0
         filters = Filters(parameters.Parameters.of(arrays, asdict(self)))
+        tried: list[tuple[Mask, float, int, Filter | None]] = []
         for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
             context.checkpoint()
-            if hypothesis.score < (context.query.min_score or 0):
+            if hypothesis.score < least:
                 break
             mask, row = solution(hypothesis, scene, model)
-            if filters.keep(mask, arrays["areas"][row], arrays["axes"][row]):
-                detections.append(_detection(scene, mask, hypothesis.score, row, arrays))
-        return tuple(detections)
+            failed = filters.failed(mask, arrays["areas"][row], arrays["axes"][row])
+            tried.append((mask, hypothesis.score, row, failed))
+        context.answer(FATES, lambda: _fates(scene, tried, least, arrays))
+        return tuple(_detection(scene, *one[:3], arrays) for one in tried if one[3] is None)
+
+
+def _fates(
+    scene: Scene,
+    tried: Sequence[tuple[Mask, float, int, Filter | None]],
+    least: float,
+    arrays: Mapping[str, Array],
+) -> Iterator[Fate]:
+    for mask, score, row, failed in tried:
+        if mask.patch.any():
+            candidate, round = _detection(scene, mask, score, row, arrays), failed or "elongation"
+            yield Fate.of(candidate, *_VERDICTS[failed], round=f"{round} filter", threshold=least)
 
 
 def _detection(scene: Scene, mask: Mask, score: float, row: int, arrays: Mapping[str, Array]) -> Detection:
