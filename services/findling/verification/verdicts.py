@@ -42,10 +42,10 @@ class Verdicts:
         """From the final scores of the contest's winners. The later one fell, the earlier it comes."""
         least = np.broadcast_to(thresholds, scores.shape).tolist()
         ranked = np.argsort(-scores, kind="stable").tolist()
-        fates = winners = [self._of_winner(row, float(scores[row]), least[row]) for row in ranked]
-        fates = sorted([*winners, *self._fallen(LAST, fates, winners)], key=lambda fate: -fate.score)
+        winners = [self._of_winner(row, float(scores[row]), least[row]) for row in ranked]
+        fates = sorted([*winners, *self._fallen(LAST, winners)], key=lambda fate: -fate.score)
         for level in reversed(range(LAST)):
-            fates = [*fates, *self._fallen(level, fates, [])]
+            fates = [*fates, *self._fallen(level, fates)]
         # Another copy of what has won explains a miss only rarely.
         return sorted(fates, key=lambda fate: fate.verdict is Verdict.DUPLICATE)
 
@@ -61,7 +61,7 @@ class Verdicts:
             agreement=self._agreement(LAST, winner),
         )
 
-    def _fallen(self, level: int, later: Sequence[Fate], winners: Sequence[Fate]) -> Iterator[Fate]:
+    def _fallen(self, level: int, later: Sequence[Fate]) -> Iterator[Fate]:
         """A round's best candidate for each object and place that no later round has."""
         candidates = self._rounds[level][~self._went_on(level)]
         known: dict[str, list[Fate]] = {}
@@ -73,14 +73,24 @@ class Verdicts:
             fate = self._fate(one, float(probability(one.odds)[0]), Verdict.WEAK, reason)
             if in_place(fate.box, own := known.setdefault(fate.object, [])):
                 continue
-            if fate.score > HOPEFUL and (rivals := in_place(fate.box, winners, NEAR)):
-                verdict, reason = by_winner(fate.object, rivals[0].object)
+            if level == LAST and fate.score > HOPEFUL and (winner := self._lost_to(one)):
+                verdict, reason = by_winner(fate.object, winner)
                 fate = replace(fate, verdict=verdict, reason=reason)
             if detailed < DETAILED and (not asked or fate.object in asked):
                 clues, detailed = weightiest(self._clues(level, one.evidence[0])), detailed + 1
                 fate = replace(fate, clues=clues, agreement=self._agreement(level, one))
             own.append(fate)
             yield replace(fate, round=ROUNDS[level])
+
+    def _lost_to(self, one: Candidates) -> str | None:
+        """The object of the winner that took a candidate's place, if any did."""
+        templates, winners = self._templates, self._winners
+        objects = templates.objects[winners.views]
+        (overlaps,) = box_overlaps(found_boxes(one, templates), found_boxes(winners, templates))
+        # Its own object takes a place by any overlap, and another only by covering it with better odds.
+        able = (objects == templates.objects[one.views]) | ((overlaps >= NEAR) & (winners.odds >= one.odds))
+        overlaps = overlaps * able
+        return templates.names[objects[overlaps.argmax()]] if overlaps.any() else None
 
     def _went_on(self, level: int) -> Bools:
         """Which of a round's candidates are in the next, though alignment may have moved them."""

@@ -1,6 +1,7 @@
 """One search with a trace, and what is made of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -10,13 +11,16 @@ from findling.library.inspection.canvas import backdrop
 from findling.library.inspection.comparison import compare
 from findling.library.inspection.layers import Layers
 from findling.library.inspection.reckoning import all_fates, leading
-from findling.library.inspection.reports import Depth, Explanation, Inspection, Timing, ViewSource
+from findling.library.inspection.reports import Depth, Explanation, Inspection, Timing
+from findling.library.reports import ViewName
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import STAGES
 from findling.shared.context import Context
+from findling.shared.errors import FindlingError
 from findling.shared.fates import Fate
 from findling.shared.notes import FATES, GRAPHS, GROUPS, HYPOTHESES, STEPS
 from findling.shared.products import Detections, Scene
+from findling.shared.views import View
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Inspector:
     recogniser: Recogniser
     models: Models
     objects: Sequence[str]
-    views: ViewSource
+    view: Callable[[ViewName], View] | None
+    """Fetches a view for a picture, since models do not keep them."""
 
     def inspect(self, scene: Scene, depth: Depth, context: Context) -> Inspection:
         """Its detections are those of a plain search."""
@@ -48,18 +53,21 @@ class Inspector:
         depth: Depth,
         context: Context,
     ) -> Explanation:
-        def picture(fate: Fate) -> bytes:
-            return compare(scene, fate, None if fate.view is None else self.views(fate.object, fate.view))
-
         query, hypotheses = context.query, tuple(chain.from_iterable(trace[HYPOTHESES]))
         candidates, others = leading(
             all_fates(trace[FATES], hypotheses, detections, scene.size, query), query
         )
         engines = (step.step.stage for step in self.recogniser.operators if step.makes == "hypotheses")
+        drawn = candidates if depth.comparisons else ()
         return Explanation(
             candidates,
-            tuple(context.spread(picture, candidates)) if depth.comparisons else (),
+            tuple(context.spread(lambda fate: compare(scene, fate, self._view_of(fate)), drawn)),
             others,
             {engine: sum(one.engine == engine for one in hypotheses) for engine in engines},
             tuple(advise(candidates, others, query.objects or self.objects, query)),
         )
+
+    def _view_of(self, fate: Fate) -> View | None:
+        with suppress(FindlingError):  # It may have left the store since the finder was made.
+            return self.view(ViewName(fate.object, fate.view)) if self.view and fate.view else None
+        return None

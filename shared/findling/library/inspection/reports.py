@@ -1,15 +1,11 @@
 """What an inspection gives. Pictures are the bytes of files, ready to save or to send."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from findling.shared.fates import Fate
 from findling.shared.products import Detections
-from findling.shared.views import View
-
-ViewSource: TypeAlias = Callable[[str, str], View | None]
-"""Gives the view with an object's name and its own, unless that is gone."""
 
 
 class Depth(NamedTuple):

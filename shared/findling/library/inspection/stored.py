@@ -9,11 +9,11 @@ from findling.library.backend.searches import Search
 from findling.library.curator import Curator, searchable
 from findling.library.inspection.inspector import Inspector
 from findling.library.inspection.reports import Depth, Inspection
-from findling.library.inspection.views import stored_views
 from findling.library.store import LEASE
 from findling.library.versions import check_objects
 from findling.pipeline.route_file import preset_route
 from findling.shared.context import CORES, Context
+from findling.shared.pictures import Source, read_scene
 from findling.shared.products import Scene
 
 DEFAULT = "default"
@@ -28,7 +28,12 @@ class Inspections:
         self._inspector = lru_cache(maxsize=KEPT)(self._load)
 
     def inspect(
-        self, search: Search, scene: Scene, context: Context, preset: str = "", depth: Depth | None = None
+        self,
+        search: Search,
+        scene: Source | Scene,
+        context: Context,
+        preset: str = "",
+        depth: Depth | None = None,
     ) -> Inspection:
         """`preset` is "default" or one of `PRESETS`, and none means the gateway's own route.
 
@@ -37,8 +42,9 @@ class Inspections:
         with self._backend.curator.store.holder() as holder:
             inspector = self._inspector(preset, self._pin(search, holder))
         check_objects(search.query.objects, inspector.objects)
-        with self._turns:
-            return inspector.inspect(scene, depth or Depth(), replace(context, query=search.query))
+        with self._turns:  # Also for decoding, which takes memory.
+            read = scene if isinstance(scene, Scene) else read_scene(scene)
+            return inspector.inspect(read, depth or Depth(), replace(context, query=search.query))
 
     def _pin(self, search: Search, holder: str) -> str:
         """The key of the version to look for, which stays in the store for as long as its holder."""
@@ -55,4 +61,9 @@ class Inspections:
         version, derived = curator.catalogs.pinned(version_key), curator.derived
         with curator.store.holder() as holder:
             models = derived.models(version, holder, Context())
-        return Inspector(derived.recogniser, models, tuple(version.objects), stored_views(curator, version))
+        return Inspector(
+            derived.recogniser,
+            models,
+            tuple(version.objects),
+            lambda name: derived.enrolled(version.entries[name], Context()).view,
+        )

@@ -1,0 +1,68 @@
+"""The option `--explain`, and the command `inspect`."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from findling.cli.backend import Backend
+from findling.cli.options import AsJson, Cutting, Outputs, Scenes, Search
+from findling.cli.terminal import Status
+from findling.shared.errors import InputError
+
+
+@dataclass(frozen=True)
+class Explaining:
+    """Whether results are explained, and where the pictures go."""
+
+    explain: Annotated[
+        bool,
+        Option("--explain", help="Say why the best candidates were reported or rejected, with pictures."),
+    ] = False
+    explain_to: Annotated[
+        Path | None,
+        Option(
+            "--explain-to",
+            metavar="FOLDER",
+            help="The same, with pictures here and not in a new temporary one.",
+        ),
+    ] = None
+
+
+def inspect(
+    objects: Annotated[
+        str,
+        Argument(
+            metavar="CATALOG|EXAMPLE", help="A catalog's name, an example, or a folder such as ./objects."
+        ),
+    ],
+    scenes: Scenes,
+    cutting: Cutting,
+    search: Search,
+    backend: Backend,
+    folder: Annotated[
+        Path | None,
+        Option("--to", metavar="FOLDER", help="Where the pictures go. By default, a new temporary folder."),
+    ] = None,
+    as_json: AsJson = False,
+) -> Status:
+    """Draw what each stage saw in scenes, and time it.
+
+    The layers are saliency, points, matched graphs, segments, the region graph, the regions merged into
+    each object, rejected candidates and detections. A server inspects under any --preset.
+    """
+    from findling.cli.explanations import Explainer
+    from findling.cli.inputs import gather_examples
+    from findling.cli.run import Run
+    from findling.client.remote.finder import RemoteFinder
+
+    is_path = os.path.isfile(objects) or (Path(objects).name != objects and os.path.isdir(objects))  # noqa: PTH112, PTH113
+    if not is_path and (cutting.mask or cutting.box):
+        raise InputError(f"--mask and --box mark an example, and there is no file {objects}")
+    examples = gather_examples([objects], cutting) if is_path else []
+    run = Run(scenes, search, Outputs(as_json=as_json), examples, Explainer(folder, layers=True))
+    place = backend if backend.server is None else replace(backend, preset=None)
+    with place.example_finder(examples) if is_path else place.catalog_finder(objects) as finder:
+        return run.through(finder.under(backend.preset) if isinstance(finder, RemoteFinder) else finder)
