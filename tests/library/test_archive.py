@@ -1,3 +1,6 @@
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +8,14 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from findling.library.blobs import Blobs
-from findling.pipeline.archive import DamagedError, pack_enrolled, pack_model, unpack_enrolled, unpack_model
+from findling.pipeline.archive import (
+    MAGIC,
+    DamagedError,
+    pack_enrolled,
+    pack_model,
+    unpack_enrolled,
+    unpack_model,
+)
 from findling.shared.errors import InputError
 from findling.shared.model import Model
 from findling.shared.products import Features, Regions
@@ -37,6 +47,16 @@ def test_any_flipped_bit_or_cut_is_noticed(place, bit):
     archive[place] ^= 1 << bit
     with pytest.raises(DamagedError):
         unpack_model(archive)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [b"[", b"7", b'[["a", "O", [1]]]', b'[["a", "<f8", [99]]]', b'[["a", "(", []]]', b'[["a", "u1", []]]'],
+)
+def test_nonsense_under_a_good_checksum_is_damage_too(header):
+    body = (MAGIC + struct.pack("<I", len(header)) + header).ljust(128)
+    with pytest.raises(DamagedError):
+        unpack_enrolled(body + struct.pack("<I", zlib.crc32(body)))
 
 
 def test_python_objects_are_refused():

@@ -1,4 +1,5 @@
 import subprocess
+import threading
 import urllib.request
 
 import grpc
@@ -9,7 +10,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from findling.pipeline.errors import BusyError, UnauthenticatedError, UnavailableError
 from findling.pipeline.operators import Operator
 from findling.pipeline.routes import Step, named_step
-from findling.pipeline.rpc.channel import connect
+from findling.pipeline.rpc.channel import MESSAGE_LIMITS, connect
 from findling.pipeline.rpc.products import pack_scene
 from findling.pipeline.rpc.server import Listener, Service, serving
 from findling.pipeline.rpc.status import translated
@@ -87,6 +88,33 @@ def test_health_answers_while_every_handler_is_busy(tmp_path):
         call = EncodingServiceStub(channel).Encode.future(REQUEST)
         until((tmp_path / "diary").exists)
         assert (health(address), call.done()) == ("SERVING", False)
+
+
+def test_health_follows_readiness_while_the_process_stays_healthy():
+    ready = threading.Event()
+    with serving([Service("a.B", lambda _: None)], Listener(), ready=ready.is_set) as address:
+        assert [health(address, name) for name in ("", "a.B", "process")] == [*2 * ["NOT_SERVING"], "SERVING"]
+        with connect(address) as channel:
+            news = HealthStub(channel).Watch(HealthCheckRequest(), timeout=60)
+            assert next(news).status == HealthCheckResponse.NOT_SERVING
+            ready.set()
+            assert next(news).status == HealthCheckResponse.SERVING
+
+
+@pytest.mark.parametrize("method", ["findling.v1.EncodingService/Encode", "grpc.health.v1.Health/Check"])
+def test_a_garbled_request_is_the_callers_fault(method, caplog):
+    with served(ENCODER) as address, connect(address) as channel:
+        with pytest.raises(InputError, match="not a message of this method's type"), translated("it"):
+            channel.unary_unary(f"/{method}")(b"\xff\xff\xff")
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+@pytest.mark.parametrize("side", ["server", "channel"])
+def test_a_request_past_the_limit_is_refused_for_good(side, monkeypatch):
+    small = [(option, 1000) for option, _ in MESSAGE_LIMITS]
+    monkeypatch.setattr(f"findling.pipeline.rpc.{side}.MESSAGE_LIMITS", small)
+    with served(ENCODER) as address, pytest.raises(InputError, match=r"limit is 1,024 MiB .* vs. 1000\)"):
+        encode(address)
 
 
 def test_a_stream_of_another_service_gets_the_same_token_and_codes():

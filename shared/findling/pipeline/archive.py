@@ -9,6 +9,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from mmap import ACCESS_COPY, mmap
 from typing import Any, TypeAlias
 
@@ -38,6 +39,17 @@ _PARTS: Mapping[str, type[View | Features | Regions]] = {
 
 class DamagedError(FindlingError):
     """These bytes are not the archive that was written."""
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """A checksum shows only that these are the bytes that were written, and not who wrote them."""
+    try:
+        yield
+    except (MemoryError, OSError, DamagedError):
+        raise
+    except Exception as error:
+        raise DamagedError(f"the archive is damaged: {error}") from error
 
 
 def pack_model(model: Model) -> Iterator[memoryview]:
@@ -72,6 +84,7 @@ def pack_enrolled(enrolled: EnrolledView) -> bytes:
     return b"".join(_pack(arrays))
 
 
+@_as_damage()
 def unpack_enrolled(archive: Buffer) -> EnrolledView:
     """An enrolled view whose parts own their memory, so that dropping one frees it."""
     parts: dict[str, dict[str, Any]] = {}
@@ -102,6 +115,7 @@ def _pieces(arrays: Mapping[str, Array]) -> Iterator[memoryview]:
         yield memoryview(bytes(_aligned(len(data)) - len(data)))
 
 
+@_as_damage()
 def _unpack(archive: Buffer) -> dict[str, Array]:
     body, checksum = memoryview(archive)[: -_NUMBER.size], memoryview(archive)[-_NUMBER.size :]
     if body[: len(MAGIC)] != MAGIC or checksum != _NUMBER.pack(zlib.crc32(body)):

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from findling.shared.arrays import Array, Floats
+from findling.shared.arrays import LARGEST, Array, Floats
 from findling.shared.errors import InputError
 from findling.shared.geometry import Box
 from findling.shared.limits import MAX_PIXELS
 from findling.v1 import products_pb2 as pb
 
 MAX_AXES = 32
-MAX_TEXT_BYTES = 1 << 30  # numpy pads every string to the longest.
+MAX_TEXT_BYTES = 1 << 28  # numpy pads every string to the longest.
 
 _DTYPES = {
     number: np.dtype(name.removeprefix("ELEMENT_TYPE_").lower()).newbyteorder("<")
@@ -58,8 +58,8 @@ def _numbers(message: pb.Array, name: str) -> Array:
 
 
 def finite(name: str, *values: float) -> tuple[float, ...]:
-    if not all(map(math.isfinite, values)):
-        raise InputError(f"{name} must be finite")
+    if not all(abs(value) <= LARGEST for value in values):
+        raise InputError(f"{name} must be finite, and at most {LARGEST:g} in size")
     return values
 
 
@@ -90,6 +90,6 @@ def pack_size(size: Sequence[int]) -> pb.Size:
 
 
 def unpack_size(message: pb.Size) -> tuple[int, int]:
-    if message.width * message.height > MAX_PIXELS:
+    if max(message.width, 1) * max(message.height, 1) > MAX_PIXELS:
         raise InputError(f"{message.width}x{message.height} pixels is larger than any scene")
     return message.width, message.height

@@ -13,12 +13,12 @@ from findling.pipeline.rpc.products import (
     unpack_regions,
     unpack_scene,
 )
-from findling.shared.arrays import expect
+from findling.shared.arrays import expect, is_placement
 from findling.shared.errors import InputError
 from findling.shared.extent import object_mask
 from findling.shared.model import Model
 from findling.shared.pictures import Picture, read_picture
-from findling.shared.views import EnrolledView, View
+from findling.shared.views import WORKING_AREA, EnrolledView, View
 from findling.v1 import products_pb2, stage_pb2
 
 
@@ -45,8 +45,10 @@ def unpack_view(message: stage_pb2.View) -> View:
     if not message.placement:
         return View.cut(message.object, message.name, picture.pixels, mask)
     placement = unpack_transform(message.placement, "a view's placement")
-    if not np.linalg.det(placement):
-        raise InputError("a view's placement must have an inverse")
+    if not is_placement(placement):
+        raise InputError("a view's placement must be affine, and neither flat nor mirrored")
+    if (mask.shape[0] - 1) * (mask.shape[1] - 1) > WORKING_AREA:  # Cutting rounds each side up.
+        raise InputError(f"a cut view has at most {WORKING_AREA} pixels: send this one without its placement")
     return View(message.object, message.name, picture.pixels, mask, placement, message.sketch)
 
 
@@ -84,3 +86,16 @@ def model_hash(model: Model) -> str:
     for piece in archive(model):
         digest.update(piece)
     return digest.hexdigest()
+
+
+def pack_sealed(model: Model, version: str) -> stage_pb2.Model:
+    """For arrays that a caller only keeps and hands back. The version ends in their hash."""
+    message = pack_model(model, version)
+    message.version += f"/{model_hash(unpack_model(message))}"
+    return message
+
+
+def unpack_sealed(message: stage_pb2.Model, version: str) -> Model | None:
+    """None if another version sealed it, or it has changed since."""
+    model = unpack_model(message)
+    return model if message.version == f"{version}/{model_hash(model)}" else None

@@ -17,6 +17,7 @@ from findling.pipeline.rpc.arrays import (
     unpack_transform,
 )
 from findling.shared.errors import InputError
+from findling.shared.limits import MAX_PIXELS
 from findling.shared.pictures import read_scene
 from findling.shared.products import (
     Detection,
@@ -35,6 +36,9 @@ from findling.v1 import products_pb2 as pb
 
 _FEATURE_ARRAYS = ("points", "scales", "angles", "saliency", "jets")
 _REGION_ARRAYS = ("pixels", "labels", "edges", "lengths", "contrasts")
+
+# A few bytes of a message can stand for a large mask, or for a region with its kilobytes of statistics.
+MAX_MASK_PIXELS, MAX_REGIONS = 4 * MAX_PIXELS, 250_000
 
 
 def pack_query(query: Query) -> pb.Query:
@@ -91,7 +95,10 @@ def pack_regions(regions: Regions) -> pb.Regions:
 
 
 def unpack_regions(message: pb.Regions) -> Regions:
-    return Regions(unpack_size(message.scene_size), **_unpacked(message, _REGION_ARRAYS))
+    regions = Regions(unpack_size(message.scene_size), **_unpacked(message, _REGION_ARRAYS))
+    if len(regions) > MAX_REGIONS:
+        raise InputError(f"{len(regions):,} regions are more than the limit of {MAX_REGIONS:,}")
+    return regions
 
 
 def _packed(product: object, names: Iterable[str]) -> dict[str, Any]:
@@ -118,6 +125,9 @@ def pack_hypotheses(hypotheses: Hypotheses) -> list[pb.Hypothesis]:
 
 
 def unpack_hypotheses(messages: Iterable[pb.Hypothesis]) -> Hypotheses:
+    messages = list(messages)
+    if sum(one.mask.size.width * one.mask.size.height for one in messages) > MAX_MASK_PIXELS:
+        raise InputError(f"the hypotheses' masks pass the limit of {MAX_MASK_PIXELS // 10**6:,} megapixels")
     return tuple(
         Hypothesis(
             object=one.object,

@@ -15,6 +15,7 @@ from findling.pipeline.errors import (
     UnavailableError,
 )
 from findling.shared.errors import CancelledError, FindlingError, InputError, NotFoundError
+from findling.shared.limits import MAX_REQUEST_BYTES
 
 MAX_MESSAGE = 500  # Characters. A status travels in a header, and long headers are refused.
 
@@ -53,5 +54,8 @@ def translated(server: str) -> Iterator[None]:
         yield
     except grpc.RpcError as failure:
         code, details = failure.code(), " ".join((failure.details() or failure.code().name).split())
+        if code is StatusCode.RESOURCE_EXHAUSTED and "larger than max" in details:  # Not one to wait out.
+            limit = f"Findling's limit is {MAX_REQUEST_BYTES >> 20:,} MiB"
+            raise InputError(f"a message is too large; {limit} ({details})") from failure
         about_the_request = code in (StatusCode.INVALID_ARGUMENT, StatusCode.NOT_FOUND)
         raise error_of(code.value[0], details if about_the_request else f"{server}: {details}") from failure
