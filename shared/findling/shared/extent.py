@@ -28,7 +28,7 @@ def object_mask(picture: Picture, *, mask: Source | None = None, box: Sequence[f
     """
     shape = picture.pixels.shape[:2]
     window = np.s_[:, :] if box is None else _window(box, shape)
-    covers = [] if mask is None else [_read_mask(mask, shape)[window]]
+    covers = [] if mask is None else [_read_mask(mask, shape, window)]
     if picture.alpha is not None and picture.alpha[window].min() < 255:
         covers.append(_opaque(picture.alpha[window]))
     extent = np.zeros(shape, np.bool_)
@@ -64,16 +64,19 @@ def _window(box: Sequence[float], shape: tuple[int, ...]) -> tuple[slice, slice]
     return np.s_[top:bottom, left:right]
 
 
-def _read_mask(source: Source, shape: tuple[int, ...]) -> Bools:
-    """The opaque part of a mask with transparency, and the bright part of any other."""
+def _read_mask(source: Source, shape: tuple[int, ...], window: tuple[slice, slice] = np.s_[:, :]) -> Bools:
+    """The opaque part of a mask with transparency, and the bright part of any other, within `window`.
+
+    A mask has the size of its picture, or of the window.
+    """
     mask = read_picture(source)
     height, width = mask.pixels.shape[:2]
-    if (height, width) != shape:
+    if (height, width) not in (shape, np.broadcast_to(0, shape)[window].shape):
         raise InputError(f"the mask is {width}x{height} pixels, but its picture is {shape[1]}x{shape[0]}")
     levels = mask.pixels.max(axis=2) if mask.alpha is None else mask.alpha
     if not levels.any():
         raise InputError("the mask is empty: it must be white on the object")
-    return _upper_half(levels)
+    return _upper_half(levels)[window] if levels.shape == shape else _upper_half(levels)
 
 
 def _opaque(alpha: Bytes) -> Bools:

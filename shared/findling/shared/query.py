@@ -1,14 +1,15 @@
 """What the caller wants from a scene. Stages may use it to do less work; the pipeline enforces it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from findling.shared.arrays import Bools, Floats
 from findling.shared.errors import InputError
 from findling.shared.geometry import Box
-from findling.shared.products import Detections
+from findling.shared.negatives import is_negative
+from findling.shared.products import Detection, Detections
 
 # A measured pose may lie this far outside a range and still count as inside.
 SCALE_SLACK, ANGLE_SLACK = 1.03, 2.0
@@ -71,7 +72,8 @@ class Query:
         return allowed
 
     def select(self, detections: Detections) -> Detections:
-        """Those that were asked for."""
+        """Those that were asked for. What a negative has won is never among them."""
+        detections = tuple(_naming_no_negative(d) for d in detections if not is_negative(d.object))
         scales, angles, *centre = (
             np.array([(d.scale, d.angle, *d.center) for d in detections]).reshape(-1, 4).T
         )
@@ -80,3 +82,9 @@ class Query:
         return tuple(d for d, *fits in zip(detections, allowed, wanted, strict=True) if all(fits))[
             : self.most
         ]
+
+
+def _naming_no_negative(detection: Detection) -> Detection:
+    """A near tie with one stays `ambiguous`."""
+    rival = detection.runner_up
+    return replace(detection, runner_up=None) if rival and is_negative(rival.object) else detection
