@@ -18,6 +18,7 @@ from findling.shared.figure import disc_frame
 from findling.shared.geometry import Box, scaling, translation
 from findling.shared.jit import kernel
 from findling.shared.model import Model
+from findling.shared.notes import GROUPS, MergedRegions
 from findling.shared.places import rank_by_place
 from findling.shared.products import Hypotheses, Hypothesis, Regions
 from findling.shared.query import Query
@@ -62,7 +63,10 @@ class RegionGrouper:
         owners, corners = looks.owners[towards[best[chosen]]], group_corners(regions.labels, members[chosen])
         scores = np.clip(merits[chosen] / _BEST_MERIT, 0, 1)
         groups = zip(members[chosen], corners.tolist(), owners.tolist(), scores.tolist(), strict=True)
-        return tuple(hypothesis for group in groups for hypothesis in self._posed(regions, looks, *group))
+        posed = [tuple(self._posed(regions, looks, *group)) for group in groups]
+        firsts = (poses[0] for poses in posed)
+        context.answer(GROUPS, lambda: map(MergedRegions, firsts, map(np.flatnonzero, members[chosen])))
+        return tuple(hypothesis for poses in posed for hypothesis in poses)
 
     def _seeds(self, tree: Hierarchy, looks: Looks, allowed: Bools) -> tuple[Ints, Ints, Floats]:
         """Pairs of a node and a target that it resembles, one for each of its likeliest objects."""

@@ -9,12 +9,14 @@ import numpy as np
 
 from findling.matching.graphs import Labels, connected_graphs
 from findling.matching.index import JetIndex, build_index
+from findling.matching.nodes import matched_graphs
 from findling.shared.arrays import Array, Floats, Ints
 from findling.shared.context import Context, batches
 from findling.shared.errors import InputError
 from findling.shared.geometry import Box, project
 from findling.shared.layout import Layout, indices, numbers, raw, texts
 from findling.shared.model import Model
+from findling.shared.notes import GRAPHS
 from findling.shared.places import rank_by_place
 from findling.shared.products import Features, Hypotheses, Hypothesis
 from findling.shared.stages import Product
@@ -90,10 +92,11 @@ class GraphMatcher:
             lambda rows: self._label(features, rows, model), batches(len(features), _BATCH)
         )
         labels = Labels(*map(np.concatenate, zip(*parts, strict=True)))
-        context.note("labels", labels)
         views, supports, poses = connected_graphs(labels)
         context.checkpoint()
-        return self._propose(views, supports, poses, model)
+        hypotheses = self._propose(views, supports, poses, model)
+        context.answer(GRAPHS, lambda: matched_graphs(hypotheses, labels, model))
+        return hypotheses
 
     def _label(self, features: Features, rows: slice, model: Model) -> Labels:
         arrays = model.arrays

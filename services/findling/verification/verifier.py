@@ -8,6 +8,7 @@ import numpy as np
 
 from findling.shared.context import Context
 from findling.shared.model import Model
+from findling.shared.notes import FATES
 from findling.shared.products import Detections, Hypotheses, Scene
 from findling.shared.scoring import calibrated
 from findling.shared.stages import Product
@@ -26,6 +27,7 @@ from findling.verification.layout import check_model
 from findling.verification.report import report
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.templates import Templates, compile_templates
+from findling.verification.verdicts import Verdicts
 from findling.verification.wishes import worth_trying
 
 
@@ -76,6 +78,7 @@ class DenseVerifier:
         odds, thresholds = calibrated(shipped, names, model, self.threshold)
         scores = probability(odds)
         least = thresholds if context.query.min_score is None else context.query.min_score
+        context.answer(FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least))
         order = np.argsort(-scores, kind="stable")
         order = order[(scores >= least)[order]]
         return tuple(report(winners[order], scores[order], templates, templates.levels[FINE], scene.size))
