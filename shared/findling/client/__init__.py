@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from findling.pipeline.errors import UnauthenticatedError, UnavailableError
     from findling.shared.errors import FindlingError, InputError, NotFoundError
     from findling.shared.geometry import Box
+    from findling.shared.pictures import Page
     from findling.shared.products import Detection
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "NamedScene",
     "NotFoundError",
     "ObjectInfo",
+    "Page",
     "Result",
     "StageStatus",
     "StoreError",
@@ -80,6 +82,7 @@ _HOMES = {
     "pipeline.errors": ("UnauthenticatedError", "UnavailableError"),
     "shared.errors": ("FindlingError", "InputError", "NotFoundError"),
     "shared.geometry": ("Box",),
+    "shared.pictures": ("Page",),
     "shared.products": ("Detection",),
 }
 
