@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from findling.cli.backend import Gateway, route_of
+from findling.cli.demo import DATA
 from findling.cli.options import AsJson, Authority, PresetName, StageName
 from findling.cli.terminal import Status, counted, emit, table
 
@@ -26,7 +27,8 @@ class Listening:
         int, Option("--port", metavar="N", min=0, max=65535, help="For gRPC; 0 takes any that is free.")
     ] = 50051
     http_port: Annotated[
-        int | None, Option("--http-port", metavar="N", min=1, max=65535, help="For Prometheus metrics.")
+        int | None,
+        Option("--http-port", metavar="N", min=0, max=65535, help="For metrics, and a gateway's console."),
     ] = None
     certificate: Annotated[
         Path | None, Option("--tls-cert", metavar="FILE", help="A PEM certificate chain. Switches TLS on.")
@@ -56,7 +58,8 @@ def serve(
     FINDLING_DATABASE and FINDLING_BLOBS say where records and blobs are kept, by default in
     FINDLING_STORE.
 
-    It logs its address once it is ready. On Ctrl-C or SIGTERM it finishes the work in hand.
+    Once it is ready, a gateway prints the address of its web console: on port 8080, or on another if
+    that is taken. On Ctrl-C or SIGTERM it finishes the work in hand.
     """
     from findling.pipeline.rpc.server import Listener
 
@@ -65,11 +68,11 @@ def serve(
     if part == "all":
         from findling.gateway import serve_all
 
-        serve_all(route, listener, http_port=at.http_port)
+        serve_all(route, listener, http_port=at.http_port, sample=DATA)
     elif part == "gateway":
         from findling.gateway import serve_gateway
 
-        serve_gateway(route, listener, http_port=at.http_port, broker_url=broker)
+        serve_gateway(route, listener, http_port=at.http_port, sample=DATA, broker_url=broker)
     else:
         from findling.library.blobs import Blobs
         from findling.pipeline.serve import serve_stage

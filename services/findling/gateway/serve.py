@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 
 from findling.gateway.service import gateway_service
+from findling.gateway.web.app import web_app
+from findling.gateway.web.server import serving_http
 from findling.library.backend.backend import Backend
 from findling.library.backend.limits import Limits
+from findling.library.inspection.stored import Inspections
 from findling.library.store import Store
 from findling.pipeline.calibration.rounds import Calibration
 from findling.pipeline.calibration.service import calibration_service
@@ -14,39 +18,54 @@ from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import Route
 from findling.pipeline.rpc.adapter import stage_service
 from findling.pipeline.rpc.server import Listener, Service, serving
-from findling.pipeline.serve import serve_metrics, stop_on_signals
+from findling.pipeline.serve import stop_on_signals
 from findling.pipeline.telemetry import configure_logging
 
 HANDLERS = 128  # Most calls only wait: for workers, or for news of a job.
 
 
 def serve_gateway(
-    route: Route, listener: Listener, *, http_port: int | None = None, broker_url: str | None = None
+    route: Route,
+    listener: Listener,
+    *,
+    http_port: int | None = None,
+    sample: Path | None = None,
+    broker_url: str | None = None,
 ) -> None:
     """Serve the store that the environment names until SIGTERM or SIGINT. Call it on the main thread.
 
-    With a broker the workers search the scenes, and without one this process does.
+    With a broker the workers search the scenes, and without one this process does. The console's
+    address is printed once all is ready, and `sample` is the folder of the pictures that it offers to try.
     """
-    _serve(route, listener, http_port, broker_url, [])
+    _serve(route, listener, http_port, sample, broker_url, [])
 
 
-def serve_all(route: Route, listener: Listener, *, http_port: int | None = None) -> None:
+def serve_all(
+    route: Route, listener: Listener, *, http_port: int | None = None, sample: Path | None = None
+) -> None:
     """As `serve_gateway` with no broker, and each stage's service on the same port."""
     recogniser, models = Recogniser(route), ModelCache()
     firsts = {operator.step.stage: operator for operator in reversed(recogniser.operators)}
     services = [stage_service(operator, models) for operator in firsts.values()]
     if recogniser.calibrates:
         services.append(calibration_service(Calibration(recogniser)))
-    _serve(route, listener, http_port, None, services)
+    _serve(route, listener, http_port, sample, None, services)
 
 
 def _serve(
-    route: Route, listener: Listener, http_port: int | None, broker_url: str | None, stages: Sequence[Service]
+    route: Route,
+    listener: Listener,
+    http_port: int | None,
+    sample: Path | None,
+    broker_url: str | None,
+    stages: Sequence[Service],
 ) -> None:
     configure_logging(listener.token)
     limits, store, stop = Limits.from_environment(), Store.open(), stop_on_signals()
     with closing(store.database), closing(Backend(store, route, limits, broker_url)) as backend:
-        if http_port is not None:
-            serve_metrics(listener.host, http_port)
-        with serving([gateway_service(backend, stop), *stages], listener, handlers=HANDLERS):
+        inspections = Inspections(backend)
+        app = web_app(backend, inspections, listener.token, sample, broker=bool(broker_url))
+        services = [gateway_service(backend, stop), *stages]
+        with serving_http(app, listener, http_port) as url, serving(services, listener, handlers=HANDLERS):
+            print(f"The console is at {url}", flush=True)
             stop.wait()

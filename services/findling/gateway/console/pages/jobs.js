@@ -1,0 +1,113 @@
+// Jobs: what the gateway is working on, and the workers and queues that it has for it.
+import { link } from "../core/address.js";
+import * as api from "../core/api.js";
+import { button, field, iconButton, section, select, table } from "../core/controls.js";
+import { ask, confirmed } from "../core/dialogs.js";
+import { fill, h } from "../core/dom.js";
+import { batches } from "../core/files.js";
+import { empty, failure } from "../core/notices.js";
+import { pause } from "../core/state.js";
+import { counted } from "../core/words.js";
+import { downloads } from "../parts/downloads.js";
+
+export const title = "Jobs";
+
+const POLL_MS = 1000;
+const BADGES = { done: "span.badge.good", running: "span.badge.busy", open: "span.badge.busy" };
+
+export function open(signal) {
+  const [jobs, workers] = [h("div"), h(".stack")];
+  poll("jobs", jobs, jobList, signal);
+  poll("status", workers, status, signal);
+  const heading = h("header.row", h("h1", "Jobs"), h(".end", button("New job", submit, { kind: "primary", symbol: "plus" })));
+  return h(".page.narrow.stack", heading, jobs, section("Workers and queues", workers));
+}
+
+/** It redraws only after a change, and then gives the focus back to the button that had it. */
+async function poll(path, place, draw, signal) {
+  for (let last; ; await pause(POLL_MS, signal)) {
+    if (document.hidden && last) continue;
+    const answer = await api.json(api.get(path, {}, signal)).catch((error) => error);
+    const seen = JSON.stringify(answer.message ?? answer);
+    if (seen === last || signal.aborted) continue;
+    last = seen;
+    const focused = [...place.querySelectorAll("button")].indexOf(document.activeElement);
+    fill(place, answer instanceof Error ? failure(answer) : draw(answer));
+    place.querySelectorAll("button")[focused]?.focus();
+    if (answer.status === 401) return; // The user has declined to give the token.
+  }
+}
+
+function jobList(jobs) {
+  const text = "A job searches many scenes, and goes on when you leave. Those from the command line show here too.";
+  if (jobs.length === 0) return h(".card", empty("jobs", "No jobs", text));
+  return h("ul.card.rows.jobs", jobs.map(jobRow));
+}
+
+function jobRow(job) {
+  const active = job.state === "open" || job.state === "running";
+  const started = new Date(job.created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const count = job.doing ? job.doing : `${job.finished} of ${counted(job.total, "scene")}`;
+  return h(
+    "li",
+    h(".stack.tight", h("strong.clipped", `${job.doing ? "Calibrate" : "Detect"} ${job.catalog}`), h("small", started)),
+    h(
+      ".stack.tight",
+      h(".row", h(BADGES[job.state] ?? "span.badge", job.state), h("small", count), job.failed > 0 && h("small.bad", `${job.failed} failed`)),
+      active && h("progress", { value: job.finished, max: job.total || 1, "aria-label": "Progress" }),
+    ),
+    h(
+      ".row.end",
+      job.doing
+        ? h("a.button", { href: link("catalogs", { catalog: job.catalog, tab: "calibration" }) }, "Open")
+        : job.finished > 0 && downloads(job.id, () => resultsOf(job)),
+      active
+        ? iconButton("close", "Cancel the job", () => api.post(`jobs/${job.id}/cancel`))
+        : iconButton("trash", "Delete the job", () => destroy(job)),
+    ),
+  );
+}
+
+async function resultsOf({ id }) {
+  const lines = [];
+  for (let start = 0; ; ) {
+    const response = await api.get(`jobs/${id}/results`, { start });
+    const page = await api.lines(response);
+    if (page.length === 0) return lines;
+    lines.push(...page);
+    start = response.headers.get("Findling-Next");
+  }
+}
+
+async function destroy({ id }) {
+  if (await confirmed("Delete the job?", "Delete", "Its results go with it.")) await api.remove(`jobs/${id}`);
+}
+
+async function submit() {
+  const names = (await api.json(api.get("catalogs"))).filter(({ views }) => views > 0).map(({ name }) => name);
+  if (names.length === 0) throw new Error("a job needs a catalog with objects: make one under Catalogs");
+  const catalog = select(names.map((name) => [name, name]));
+  const scenes = h("input", { type: "file", multiple: true, required: true });
+  if (!(await ask("A new job", "Start", [field("Catalog", catalog), field("Scenes", scenes)]))) return;
+  const all = [...batches([...scenes.files])];
+  const part = (index) => ({ scene: all[index], more: index < all.length - 1 });
+  let job = await api.json(api.post("jobs", { catalog: catalog.value, ...part(0) }));
+  for (let index = 1; index < all.length; index++) {
+    job = await api.json(api.post(`jobs/${job.id}/scenes`, { batch: job.batches, ...part(index) }));
+  }
+}
+
+function status({ stages, backlog, broker }) {
+  const row = ({ stage, implementation, workers, interactive, bulk }) => [
+    h("strong", stage),
+    implementation,
+    workers || h("span.badge.bad", "none"),
+    interactive,
+    bulk,
+  ];
+  const who = broker ? "Workers take their tasks from the broker's queues." : "There is no broker: the gateway does the work itself.";
+  return [
+    h(".card", table(["Stage", "Implementation", "Workers#", "Interactive queue#", "Bulk queue#"], stages.map(row))),
+    h("p.hint", `Jobs have ${counted(backlog, "scene")} left. ${who}`),
+  ];
+}
