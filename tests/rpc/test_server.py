@@ -103,9 +103,9 @@ def test_health_follows_readiness_while_the_process_stays_healthy():
 
 @pytest.mark.parametrize("method", ["findling.v1.EncodingService/Encode", "grpc.health.v1.Health/Check"])
 def test_a_garbled_request_is_the_callers_fault(method, caplog):
-    with served(ENCODER) as address, connect(address) as channel:
-        with pytest.raises(InputError, match="not a message of this method's type"), translated("it"):
-            channel.unary_unary(f"/{method}")(b"\xff\xff\xff")
+    refused = pytest.raises(InputError, match="not a message of this method's type")
+    with served(ENCODER) as address, connect(address) as channel, refused, translated("it"):
+        channel.unary_unary(f"/{method}")(b"\xff\xff\xff")
     assert not [record for record in caplog.records if record.exc_info]
 
 
