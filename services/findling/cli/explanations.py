@@ -15,7 +15,7 @@ from findling.cli.inspecting import Explaining
 from findling.cli.terminal import counted, table
 from findling.client import NamedScene, Result
 from findling.library.inspection.reports import Depth, Explanation, Inspection
-from findling.shared.fates import Fate, Verdict
+from findling.shared.fates import Fate
 
 LONGEST_NAME = 40  # Letters of an object's name in a file's.
 
@@ -87,8 +87,7 @@ def _describe(explanation: Explanation, pictures: Sequence[str]) -> Iterator[str
 
 
 def _facts(fate: Fate) -> Iterator[tuple[str, str]]:
-    dropped = fate.round and fate.verdict not in (Verdict.REPORTED, Verdict.UNWANTED)
-    yield "why", fate.reason + (f" (round: {fate.round})" if dropped else "")
+    yield "why", fate.why
     yield (
         "score",
         f"{fate.score:.3f}" + ("" if fate.threshold is None else f", threshold {fate.threshold:.3f}"),

@@ -32,7 +32,7 @@ class Explaining:
 
 
 def inspect(
-    objects: Annotated[
+    sought: Annotated[
         str,
         Argument(
             metavar="CATALOG|EXAMPLE", help="A catalog's name, an example, or a folder such as ./objects."
@@ -58,11 +58,11 @@ def inspect(
     from findling.cli.run import Run
     from findling.client.remote.finder import RemoteFinder
 
-    is_path = os.path.isfile(objects) or (Path(objects).name != objects and os.path.isdir(objects))  # noqa: PTH112, PTH113
+    is_path = os.path.isfile(sought) or (Path(sought).name != sought and os.path.isdir(sought))  # noqa: PTH112, PTH113
     if not is_path and (cutting.mask or cutting.box):
-        raise InputError(f"--mask and --box mark an example, and there is no file {objects}")
-    examples = gather_examples([objects], cutting) if is_path else []
+        raise InputError(f"--mask and --box mark an example, and there is no file {sought}")
+    examples = gather_examples([sought], cutting) if is_path else []
     run = Run(scenes, search, Outputs(as_json=as_json), examples, Explainer(folder, layers=True))
     place = backend if backend.server is None else replace(backend, preset=None)
-    with place.example_finder(examples) if is_path else place.catalog_finder(objects) as finder:
+    with place.example_finder(examples) if is_path else place.catalog_finder(sought) as finder:
         return run.through(finder.under(backend.preset) if isinstance(finder, RemoteFinder) else finder)

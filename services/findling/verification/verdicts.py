@@ -9,7 +9,7 @@ import numpy as np
 
 from findling.shared.arrays import Bools, Floats
 from findling.shared.context import Context
-from findling.shared.fates import Agreement, Clue, Fate, Verdict, by_threshold, by_winner, in_place
+from findling.shared.fates import HOPEFUL, Agreement, Clue, Fate, Verdict, by_threshold, by_winner, in_place
 from findling.shared.geometry import Box, box_overlaps, scaling, translation
 from findling.shared.model import Model
 from findling.verification.candidates import Candidates
@@ -23,7 +23,6 @@ from findling.verification.templates import Templates
 LAST = len(ROUNDS) - 1
 DETAILED = 12  # How many of those that fell in a round get clues.
 NEAR = 0.25  # Boxes that overlap this much (IoU) may be rivals, or one candidate before and after a round.
-HOPEFUL = 0.01  # Below this score a candidate fell by itself, whoever else is in its place.
 CHANCE = -2.0  # Below these log-odds a candidate shows what a chance fit is like.
 BLUR = 0.8  # In cells. One cell alone is noise.
 
@@ -67,16 +66,18 @@ class Verdicts:
         known: dict[str, list[Fate]] = {}
         for fate in later:
             known.setdefault(fate.object, []).append(fate)
-        asked, detailed = self._context.query.objects, 0
+        detailed = 0
         for row in np.argsort(-candidates.odds, kind="stable").tolist():
             one, reason = candidates[row : row + 1], "it scored too low, or too many scored higher, to go on"
             fate = self._fate(one, float(probability(one.odds)[0]), Verdict.WEAK, reason)
-            if in_place(fate.box, own := known.setdefault(fate.object, [])):
+            there = in_place(fate.box, own := known.setdefault(fate.object, []))
+            # In the last round it may have lost to another object, and left its place to a worse fit.
+            if any(level < LAST or f.score >= fate.score or f.verdict is Verdict.REPORTED for f in there):
                 continue
             if level == LAST and fate.score > HOPEFUL and (winner := self._lost_to(one)):
                 verdict, reason = by_winner(fate.object, winner)
                 fate = replace(fate, verdict=verdict, reason=reason)
-            if detailed < DETAILED and (not asked or fate.object in asked):
+            if detailed < DETAILED and fate.concerns(self._context.query):
                 clues, detailed = weightiest(self._clues(level, one.evidence[0])), detailed + 1
                 fate = replace(fate, clues=clues, agreement=self._agreement(level, one))
             own.append(fate)
@@ -87,10 +88,13 @@ class Verdicts:
         templates, winners = self._templates, self._winners
         objects = templates.objects[winners.views]
         (overlaps,) = box_overlaps(found_boxes(one, templates), found_boxes(winners, templates))
-        # Its own object takes a place by any overlap, and another only by covering it with better odds.
-        able = (objects == templates.objects[one.views]) | ((overlaps >= NEAR) & (winners.odds >= one.odds))
-        overlaps = overlaps * able
-        return templates.names[objects[overlaps.argmax()]] if overlaps.any() else None
+        # Another object takes a place by covering it with better odds, and its own by any overlap.
+        own, near = objects == templates.objects[one.views], overlaps >= NEAR
+        able = [
+            *np.flatnonzero(near & (own | (winners.odds >= one.odds))),
+            *np.flatnonzero(own & (overlaps > 0)),
+        ]
+        return templates.names[objects[able[0]]] if able else None
 
     def _went_on(self, level: int) -> Bools:
         """Which of a round's candidates are in the next, though alignment may have moved them."""

@@ -10,8 +10,10 @@ import numpy as np
 from findling.shared.arrays import Floats
 from findling.shared.geometry import Box, box_overlaps
 from findling.shared.products import Detection, RunnerUp
+from findling.shared.query import Query
 
 SAME_PLACE = 0.5  # Boxes that overlap this much (IoU) are one place.
+HOPEFUL = 0.01  # Below this score a candidate fell by itself, and tells little.
 
 
 class Verdict(StrEnum):
@@ -72,6 +74,17 @@ class Fate:
     clues: tuple[Clue, ...] = ()
     """The few that mattered most, from the most favourable to the least."""
     agreement: Agreement | None = None
+
+    @property
+    def why(self) -> str:
+        """The reason, with the round in which it was dropped."""
+        dropped = self.round and self.verdict not in (Verdict.REPORTED, Verdict.UNWANTED)
+        return f"{self.reason} (round: {self.round})" if dropped else self.reason
+
+    def concerns(self, query: Query) -> bool:
+        """Whether it is of an object that was asked for, and reaches into the region."""
+        named = not query.objects or self.object in query.objects
+        return named and bool(query.allows_centre(np.array([self.box.center]), min(self.box[2:]) / 2)[0])
 
     @classmethod
     def of(cls, candidate: Detection, verdict: Verdict, reason: str, **more: Any) -> Self:

@@ -27,7 +27,7 @@ def advise(
         yield f"If the {near.object} at {near.score:.2f} is right, add it as a view, or lower --min-score."
     if beaten := next((f for f in candidates if f.verdict is Verdict.BEATEN and f.score > 0.5), None):
         yield f"If the beaten {beaten.object} is right, add a view that shows how it differs from the winner."
-    if not found and all(fate.verdict is not Verdict.UNWANTED for fate in candidates):
+    if not found and not any(fate.verdict is Verdict.UNWANTED and fate.view for fate in candidates):
         yield from _when_nothing_fits(query)
     if others and len(objects) > 1 and not (query.objects or query.region):
         yield "To ask about one object or one place, add --object NAME or --region X,Y,W,H."

@@ -60,9 +60,9 @@ class Inspector:
         engines = (step.step.stage for step in self.recogniser.operators if step.makes == "hypotheses")
         drawn = candidates if depth.comparisons else ()
         return Explanation(
-            candidates,
+            _without_cells(candidates),
             tuple(context.spread(lambda fate: compare(scene, fate, self._view_of(fate)), drawn)),
-            others,
+            _without_cells(others),
             {engine: sum(one.engine == engine for one in hypotheses) for engine in engines},
             tuple(advise(candidates, others, query.objects or self.objects, query)),
         )
@@ -71,3 +71,8 @@ class Inspector:
         with suppress(FindlingError):  # It may have left the store since the finder was made.
             return self.view(ViewName(fate.object, fate.view)) if self.view and fate.view else None
         return None
+
+
+def _without_cells(fates: Sequence[Fate]) -> tuple[Fate, ...]:
+    """They were for the pictures, and would weigh on every result that is kept."""
+    return tuple(replace(fate, agreement=None) for fate in fates)

@@ -33,7 +33,7 @@ GREY = (205, 205, 215)
 class Layers:
     def __init__(self, inspection: Inspection, trace: Mapping[str, list[Any]]) -> None:
         self._size, self._detections = inspection.size, inspection.detections
-        self._fates = (*inspection.explanation.candidates, *inspection.explanation.others)
+        self._fates = inspection.explanation.fates
         self._products: dict[str, Any] = {step.stage: step.product for step in reversed(trace[STEPS])}
         self._graphs: list[MatchedGraph] = trace[GRAPHS]
         self._groups: list[MergedRegions] = trace[GROUPS]

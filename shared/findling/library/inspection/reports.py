@@ -28,6 +28,10 @@ class Explanation:
     advice: tuple[str, ...]
     """Sentences on what to try."""
 
+    @property
+    def fates(self) -> tuple[Fate, ...]:
+        return self.candidates + self.others
+
     def to_json(self) -> dict[str, Any]:
         return {
             "proposed": dict(self.proposed),
