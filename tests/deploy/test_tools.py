@@ -24,8 +24,7 @@ def install_with(tmp_path, monkeypatch):
             tools, "find", lambda name: Path("calls").exists() and name in ("rabbitmq-server", "postgres")
         )
         with pytest.raises(
-            SystemExit,
-            match="Could not install seaweedfs, grpcurl, docker-compose, kustomize, curl, chromium",
+            SystemExit, match="Could not install seaweedfs, grpcurl, docker-compose, kustomize"
         ):
             tools.main()
         return Path("calls").read_text().splitlines()
@@ -35,13 +34,10 @@ def install_with(tmp_path, monkeypatch):
 
 def test_micromamba_is_asked_for_each_package(install_with):
     calls = install_with("micromamba")
-    assert [call.split()[-1] for call in calls] == [tool.conda for tool in tools.TOOLS.values() if tool.conda]
+    assert [call.split()[-1] for call in calls] == [tool.conda for tool in tools.TOOLS.values()]
 
 
 def test_apt_is_asked_for_those_that_it_has(install_with, capsys):
     calls = install_with("apt-get")
-    assert calls == [
-        "-qq update",
-        "-qq install --no-install-recommends rabbitmq-server postgresql curl chromium",
-    ]
+    assert calls == ["-qq update", "-qq install --no-install-recommends rabbitmq-server postgresql"]
     assert "with apt, for the whole system" in capsys.readouterr().out

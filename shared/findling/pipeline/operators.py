@@ -3,11 +3,14 @@
 import hashlib
 import inspect
 import json
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from findling.pipeline.blas import serial_blas
 from findling.pipeline.errors import ContractError
@@ -16,11 +19,14 @@ from findling.pipeline.unverified import Unverified
 from findling.shared.context import Context
 from findling.shared.errors import FindlingError, InputError, NotFoundError
 from findling.shared.model import Model
-from findling.shared.stages import Implementation, Learner, Product
+from findling.shared.notes import STEPS, StepRun
+from findling.shared.stages import Implementation, Learner, Product, idle_model, is_idle
 from findling.shared.views import EnrolledView
 
 if TYPE_CHECKING:
     from findling.pipeline.rpc.proxy import Proxy
+
+_WITHHELD = "findling.withheld"  # In a verifier's model: the keys of the sketches that it was not given.
 
 
 def fingerprint(*parts: object) -> str:
@@ -82,18 +88,39 @@ class Operator:
     def learns_from(self) -> tuple[Product, ...]:
         return cast(Learner, self.implementation).learns_from if self.learns else ()
 
+    @property
+    def takes_sketches(self) -> bool:
+        """A server is sent them all, and decides for itself."""
+        return self.remote or getattr(self.implementation, "takes_sketches", False)
+
     @serial_blas()
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         in_order = sorted(views, key=lambda enrolled: enrolled.view.key)
-        return cast(Learner, self.implementation).compile(in_order, context)
+        usable = [one for one in in_order if self.takes_sketches or not one.view.sketch]
+        if not usable:
+            return idle_model()
+        model = cast(Learner, self.implementation).compile(usable, context)
+        if self.makes == "detections" and len(usable) < len(views):
+            withheld = np.array([one.view.key for one in in_order if one.view.sketch])
+            return Model({**model.arrays, _WITHHELD: withheld})
+        return model
 
     @serial_blas()
     def run(self, products: Mapping[Product, Any], model: Model | None, context: Context) -> Any:
         """What this step `makes`, from the products that it `reads`."""
         context.checkpoint()
+        if is_idle(model):
+            return ()
+        if model and _WITHHELD in model.arrays:
+            withheld = set(model.arrays[_WITHHELD].ravel().tolist())
+            known = tuple(one for one in products["hypotheses"] if one.view not in withheld)
+            products = {**products, "hypotheses": known}
         method = getattr(self.implementation, STAGES[self.step.stage].method)
         inputs = [products[name] for name in self.reads]
+        started = time.perf_counter()
         made = method(*inputs, model, context) if self.learns else method(*inputs, context)
+        ms = 1000 * (time.perf_counter() - started)
+        context.answer(STEPS, lambda: [StepRun(self.step.stage, self.name, ms, made)])
         if self.makes == "hypotheses":  # Signed here, so that no plug-in can forget to.
             engine: Any = self.step.stage
             return tuple(one if one.engine == engine else replace(one, engine=engine) for one in made)

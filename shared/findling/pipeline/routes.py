@@ -50,6 +50,7 @@ Route: TypeAlias = tuple[Step, ...]
 DEFAULT_ROUTE: Route = (
     Step("encoding", "jets"),
     Step("matching", "graphs"),
+    Step("matching", "outlines"),
     Step("segmentation", "felzenszwalb"),
     Step("grouping", "growth"),
     Step("verification", "dense"),

@@ -1,7 +1,7 @@
 """Verification "none": the engines' hypotheses as detections, without a look at the scene."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,8 +10,11 @@ import numpy as np
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.context import Context
 from findling.shared.errors import InputError
+from findling.shared.fates import Fate, Verdict, by_threshold, by_winner
 from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
+from findling.shared.layout import Layout, placements, raw, texts
 from findling.shared.model import Model
+from findling.shared.notes import FATES
 from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Mask, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
@@ -24,6 +27,7 @@ class Unverified:
     version: ClassVar[str] = "1"
     reads: ClassVar[tuple[Product, ...]] = ("scene", "hypotheses")
     learns_from: ClassVar[tuple[Product, ...]] = ()
+    takes_sketches: ClassVar[bool] = True
 
     min_score: float = 0.8
     """The threshold, unless the query has one."""
@@ -49,7 +53,29 @@ class Unverified:
                 continue
             if detection := _detection(hypothesis, model, scene.size):
                 kept.append(detection)
+        context.answer(FATES, lambda: self._fates(hypotheses, kept, threshold, model, scene.size))
         return tuple(kept)
+
+    def _fates(
+        self,
+        hypotheses: Hypotheses,
+        kept: Sequence[Detection],
+        threshold: float,
+        model: Model,
+        size: tuple[int, int],
+    ) -> Iterator[Fate]:
+        for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
+            if (one := _detection(hypothesis, model, size)) is None:
+                continue
+            verdict, reason = by_threshold(one.score, threshold)
+            winner = next((other for other in kept if self._coincide(hypothesis.box, other.box)), None)
+            if (
+                verdict is Verdict.REPORTED
+                and winner
+                and (winner.object, winner.box) != (one.object, one.box)
+            ):
+                verdict, reason = by_winner(one.object, winner.object)
+            yield Fate.of(one, verdict, reason, threshold=threshold)
 
     def _coincide(self, a: Box, b: Box) -> bool:
         """By the smaller box and not the union, since engines also propose parts of an object."""
@@ -60,6 +86,10 @@ class Unverified:
 
 def _rows(arrays: Mapping[str, Array]) -> dict[tuple[str, str | None], int]:
     """Each view's row by its object and key. A hypothesis that names no view gets one of its object's."""
+    columns = {column: texts("views") for column in ("key", "object", "name")}
+    Layout(columns | {"placement": placements("views")}).checked(arrays)
+    for row in range(len(arrays["key"])):
+        Layout({f"mask {row}": raw(np.bool_, "rows", "columns")}).checked(arrays)
     views = list(enumerate(zip(arrays["object"].tolist(), arrays["key"].tolist(), strict=True)))
     return {(name, key): row for row, (name, own) in views for key in (own, None)}
 

@@ -8,6 +8,8 @@ entry point group `findling.STAGE`, and calls `context.checkpoint()` now and the
 from collections.abc import Sequence
 from typing import Literal, Protocol, TypeAlias, TypeVar, runtime_checkable
 
+import numpy as np
+
 from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.products import Detections, Features, Hypotheses, Regions, Scene
@@ -15,6 +17,17 @@ from findling.shared.views import EnrolledView, View
 
 Product: TypeAlias = Literal["scene", "features", "regions", "hypotheses", "detections"]
 Source = TypeVar("Source", Features, Scene, contravariant=True)
+
+_IDLE = "findling.idle"
+
+
+def idle_model() -> Model:
+    """What a matcher or a grouper compiles if it has no use for any of the views. It is then not run."""
+    return Model({_IDLE: np.ones(1, np.bool_)})
+
+
+def is_idle(model: Model | None) -> bool:
+    return model is not None and _IDLE in model.arrays
 
 
 class Implementation(Protocol):
@@ -28,7 +41,10 @@ class Implementation(Protocol):
 
 
 class Learner(Implementation, Protocol):
-    """An implementation that needs the catalog."""
+    """An implementation that needs the catalog.
+
+    It is given no sketch, and no hypothesis about one, unless it has `takes_sketches = True`.
+    """
 
     @property
     def learns_from(self) -> tuple[Product, ...]:

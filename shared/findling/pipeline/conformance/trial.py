@@ -15,7 +15,7 @@ from findling.shared.errors import InputError
 from findling.shared.geometry import Box, translation
 from findling.shared.model import Model
 from findling.shared.products import Hypothesis, Scene
-from findling.shared.stages import Product
+from findling.shared.stages import Product, is_idle
 from findling.shared.views import EnrolledView, View
 
 SCENE_SIZE = 400, 300
@@ -28,19 +28,38 @@ class Trial:
 
     def __init__(self, operator: Operator, route: Route) -> None:
         self.operator = operator
-        self.views = [_view("present", seed=1), _view("absent", seed=2)]
-        self.scene = _scene(self.views[0])
         needed = sorted({*operator.reads, *operator.learns_from} & {"features", "regions"})
         self._makers = {product: _maker(product, route) for product in needed}
 
-    @cached_property
+    @property
     def enrolled(self) -> list[EnrolledView]:
-        makers = {product: self._makers[product] for product in self.operator.learns_from}
-        return [enrol(view, makers.get("features"), makers.get("regions"), Context()) for view in self.views]
+        return self._catalog[0]
+
+    @property
+    def model(self) -> Model | None:
+        return self._catalog[1]
+
+    @property
+    def views(self) -> list[View]:
+        return [enrolled.view for enrolled in self.enrolled]
 
     @cached_property
-    def model(self) -> Model | None:
-        return self.operator.compile(self.enrolled, Context()) if self.operator.learns else None
+    def scene(self) -> Scene:
+        return _scene(self.views[0])
+
+    @cached_property
+    def _catalog(self) -> tuple[list[EnrolledView], Model | None]:
+        """Colourful views or, if the operator has no use for those, plain ones."""
+        makers = {product: self._makers[product] for product in self.operator.learns_from}
+        for plain in (False, True):
+            views = _view("present", 1, plain), _view("absent", 2, plain)
+            enrolled = [
+                enrol(view, makers.get("features"), makers.get("regions"), Context()) for view in views
+            ]
+            model = self.operator.compile(enrolled, Context()) if self.operator.learns else None
+            if not is_idle(model):
+                break
+        return enrolled, model
 
     @cached_property
     def result(self) -> Any:
@@ -73,14 +92,14 @@ def _maker(product: Product, route: Route) -> Operator:
     raise InputError(f"the pipeline has no step that makes the {product} that this check needs")
 
 
-def _view(object: str, seed: int) -> View:
-    """A card of one strong colour, printed with discs and bars."""
+def _view(object: str, seed: int, plain: bool) -> View:
+    """A card of one strong colour, printed with discs and bars, which on a plain one are black."""
     random = np.random.default_rng(seed)
     width, height = int(PLACE.width), int(PLACE.height)
     pixels: Bytes = np.full((height, width, 3), np.roll([210, 60, 30], seed), np.uint8)
     for _ in range(14):
         start, end = random.integers(8, (width - 8, height - 8), (2, 2)).tolist()
-        first, second = random.integers(0, 256, (2, 3)).tolist()
+        first, second = (random.integers(0, 256, (2, 3)) * (not plain)).tolist()
         cv2.line(pixels, start, end, first, 2, cv2.LINE_AA)
         cv2.circle(pixels, start, int(random.integers(3, 9)), second, -1, cv2.LINE_AA)
     return View.cut(object, "front", pixels, np.ones((height, width), np.bool_))
