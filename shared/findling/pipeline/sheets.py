@@ -5,19 +5,23 @@ they find on its panes is then folded back into the scene. So no stage needs to 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import product
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 
-from findling.shared.arrays import Bytes, Floats
+from findling.shared.arrays import Floats
+from findling.shared.context import Context
 from findling.shared.fates import Agreement, Fate
 from findling.shared.geometry import Box, project, scaling, translation
+from findling.shared.notes import FATES
 from findling.shared.products import Detection, Detections, Mask, Scene
 from findling.shared.query import Query
+from findling.shared.stages import Product
 
 GUTTER = 32  # Pixels between panes.
 SAME_PLACE = 0.5  # Detections on two panes are one when this much of the smaller lies in the other.
@@ -25,84 +29,80 @@ SURE = 0.99  # Higher scores are all alike.
 HANDICAP = 1.0  # In log-odds. A symmetric object is no mirror image.
 
 
-class Pane(NamedTuple):
+Work: TypeAlias = Callable[[Mapping[Product, Any], Context], Any]
+
+
+def on_sheet(work: Work, makes: Product, products: Mapping[Product, Any], context: Context) -> Any:
+    """A step's `work`, on the sheet if the query needs one. Only detections come back in the scene's terms."""
+    query = context.query
+    if not (query.mirror or query.ignore_colour):
+        return work(products, context)
+    # These would hold on the first pane only. `Query.select` sees to them afterwards.
+    context = replace(context, query=replace(query, region=None, angle=None if query.mirror else query.angle))
+    if "scene" not in products:
+        return work(products, context)
+    panes = _panes(query, products["scene"].size)
+    made = work({**products, "scene": _laid_out(products["scene"], panes, query.ignore_colour)}, context)
+    if makes != "detections":
+        return made
+    if context.trace and FATES in context.trace:
+        context.trace[FATES][:] = [_nearest(panes, fate.box).fate(fate) for fate in context.trace[FATES]]
+    return _folded(made, panes)
+
+
+def _panes(query: Query, size: tuple[int, int]) -> list["_Pane"]:
+    kinds = product(sorted({False, query.mirror}), sorted({False, query.ignore_colour}))
+    return [_Pane(number * (size[0] + GUTTER), size, *kind) for number, kind in enumerate(kinds)]
+
+
+def _laid_out(scene: Scene, panes: Sequence["_Pane"], grey: bool) -> Scene:
+    width, height = scene.size
+    pixels = cv2.cvtColor(scene.pixels, cv2.COLOR_RGB2GRAY)[..., None] if grey else scene.pixels
+    sheet = np.full((height, panes[-1].left + width, 3), 128, np.uint8)
+    for pane in panes:
+        shown = pixels[:, ::-1] if pane.mirrored else pixels
+        sheet[:, pane.left : pane.left + width] = np.invert(shown) if pane.negative else shown
+    return Scene(sheet)
+
+
+def _folded(detections: Detections, panes: Sequence["_Pane"]) -> Detections:
+    """Each instance once, however many panes show it."""
+    homes = [_nearest(panes, one.box) for one in detections]
+    back = [(pane, pane.detection(one)) for pane, one in zip(homes, detections, strict=True)]
+    kept: list[tuple[_Pane, Detection]] = []
+    for pane, one in sorted(back, key=lambda pair: (-_merit(pair[1]), pair[0].left)):
+        if not any(pane is not home and _same_place(one, other) for home, other in kept):
+            kept.append((pane, one))
+    return tuple(sorted((one for _, one in kept), key=lambda one: -one.score))
+
+
+def _nearest(panes: Sequence["_Pane"], box: Box) -> "_Pane":
+    return min(panes, key=lambda pane: abs(pane.left + pane.size[0] / 2 - box.center[0]))
+
+
+@dataclass(frozen=True)
+class _Pane:
+    """One showing of the scene. Its methods take what was found on it back into the scene."""
+
     left: int
+    size: tuple[int, int]
     mirrored: bool
     negative: bool
 
-
-@dataclass(frozen=True)
-class Sheet:
-    query: Query
-
-    @property
-    def stage_query(self) -> Query:
-        """Without what would hold on the first pane only. `Query.select` still sees to it."""
-        query = self.query
-        if not (query.mirror or query.ignore_colour):
-            return query
-        return replace(query, region=None, angle=None if query.mirror else query.angle)
-
-    def laid_out(self, scene: Scene) -> Scene:
-        (width, height), panes = scene.size, self._panes(scene.size)
-        if len(panes) == 1:
-            return scene
-        pixels = _grey(scene.pixels) if self.query.ignore_colour else scene.pixels
-        sheet = np.full((height, panes[-1].left + width, 3), 128, np.uint8)
-        for left, mirrored, negative in panes:
-            shown = cv2.flip(pixels, 1) if mirrored else pixels
-            sheet[:, left : left + width] = 255 - shown if negative else shown
-        return Scene(sheet)
-
-    def folded(self, detections: Detections, size: tuple[int, int]) -> Detections:
-        """In the scene of this size, each instance once."""
-        if len(self._panes(size)) == 1:
-            return detections
-        back = [
-            (fold.pane, fold.detection(one)) for one in detections for fold in [self._fold(one.box, size)]
-        ]
-        kept: list[tuple[Pane, Detection]] = []
-        for pane, one in sorted(back, key=lambda pair: (-_merit(pair[1]), pair[0])):
-            if not any(pane != other_pane and _same_place(one, other) for other_pane, other in kept):
-                kept.append((pane, one))
-        return tuple(sorted((one for _, one in kept), key=lambda one: -one.score))
-
-    def fate(self, fate: Fate, size: tuple[int, int]) -> Fate:
-        return self._fold(fate.box, size).fate(fate) if len(self._panes(size)) > 1 else fate
-
-    def _panes(self, size: tuple[int, int]) -> list[Pane]:
-        return [Pane(number * (size[0] + GUTTER), *kind) for number, kind in enumerate(self._kinds())]
-
-    def _kinds(self) -> Iterator[tuple[bool, bool]]:
-        for mirrored in (False, True)[: 1 + self.query.mirror]:
-            yield from ((mirrored, negative) for negative in (False, True)[: 1 + self.query.ignore_colour])
-
-    def _fold(self, box: Box, size: tuple[int, int]) -> "_Fold":
-        nearest = min(self._panes(size), key=lambda pane: abs(pane.left + size[0] / 2 - box.center[0]))
-        return _Fold(nearest, size)
-
-
-@dataclass(frozen=True)
-class _Fold:
-    """From one pane into the scene."""
-
-    pane: Pane
-    size: tuple[int, int]
-
     @cached_property
     def _transform(self) -> Floats:
-        flip = translation(self.size[0], 0) @ scaling(-1, 1) if self.pane.mirrored else np.eye(3)
-        return flip @ translation(-self.pane.left, 0)
+        flip = translation(self.size[0], 0) @ scaling(-1, 1) if self.mirrored else np.eye(3)
+        return flip @ translation(-self.left, 0)
 
     def detection(self, one: Detection) -> Detection:
         return replace(
             one,
             box=self._box(one.box),
             center=tuple(project(self._transform, np.array([one.center]))[0].tolist()),
-            angle=-one.angle if self.pane.mirrored else one.angle,
+            angle=-one.angle if self.mirrored else one.angle,
             transform=self._transform @ one.transform,
             mask=self._mask(one.mask),
-            mirrored=self.pane.mirrored,
+            mirrored=self.mirrored,
             silhouette=one.silhouette and self._mask(one.silhouette),
         )
 
@@ -119,16 +119,12 @@ class _Fold:
         return Box.around(project(self._transform, box.corners)).clipped(*self.size)
 
     def _mask(self, mask: Mask) -> Mask:
-        start, width = mask.left - self.pane.left, self.size[0]
+        start, width = mask.left - self.left, self.size[0]
         left = min(max(start, 0), width)
         patch = mask.patch[:, max(left - start, 0) :][:, : width - left]
-        if self.pane.mirrored:
+        if self.mirrored:
             left, patch = width - left - patch.shape[1], patch[:, ::-1]
         return Mask(left, mask.top, np.ascontiguousarray(patch), self.size)
-
-
-def _grey(pixels: Bytes) -> Bytes:
-    return np.asarray(cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
 
 
 def _merit(detection: Detection) -> float:
