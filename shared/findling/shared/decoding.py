@@ -11,6 +11,7 @@ import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from findling.shared.arrays import Array
+from findling.shared.avif import open_avif
 from findling.shared.errors import InputError
 from findling.shared.limits import MAX_PIXELS, TOO_MANY_PIXELS, check_pages, check_pixels
 from findling.shared.srgb import image_channels
@@ -33,6 +34,7 @@ FORMATS = {
 
 # Beginnings that only a picture has. TIFF's is not one: a camera's raw files share it.
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|....ftyp(avif|hei[cx]|mif1)", re.DOTALL)
+_AVIF = re.compile(rb"....ftyp(....){0,8}?avi[fs]", re.DOTALL)
 _TIFF = re.compile(rb"II[*+]\0|MM\0[*+]")
 _PDF = re.compile(rb"[^\0]*?%PDF-\d")  # Viewers pass over text before it, as mail and web servers leave.
 _UPRIGHT = {
@@ -74,6 +76,9 @@ def decode_file(file: IO[bytes], page: int = 1) -> Array:
 
         return pdf.render_page(file, page)
     frame = _frame_of(file, page)
+    if _begins(file, _AVIF):
+        file.seek(0)
+        return decode_image(*open_avif(file.read()))
     image = Image.open(file, formats=list(FORMATS))
     if frame:
         image.seek(frame)
@@ -88,10 +93,11 @@ def decode_file(file: IO[bytes], page: int = 1) -> Array:
     return samples
 
 
-def decode_image(image: Image.Image) -> Array:
+def decode_image(image: Image.Image, crop: tuple[int, int, int, int] | None = None) -> Array:
     check_pixels(*image.size)
     image.load()  # Some formats turn themselves upright here, and drop the tag.
     turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    image = image.crop(crop) if crop else image
     return image_channels(image if turn is None else image.transpose(turn))
 
 
