@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageCms
 
 from benchmarks.sets import parser_for
 from findling.shared.errors import InputError
@@ -25,12 +25,15 @@ def by_libvips(file: Path, page: int, out: Path) -> bool:
     if not succeeds("vips", "autorot", f"{file}[page={page}]" if page else file, upright):
         return False
     if b"icc-profile-data" in upright.read_bytes():
-        return succeeds("vips", "icc_transform", upright, out, "srgb", "--embedded")
-    return succeeds("vips", "copy", upright, out)
+        return succeeds("vips", "icc_transform", upright, f"{out}[strip]", "srgb", "--embedded")
+    return succeeds("vips", "copy", upright, f"{out}[strip]")
 
 
 def by_imagemagick(file: Path, page: int, out: Path) -> bool:
-    return succeeds("convert", f"{file}[{page}]", "-auto-orient", "-colorspace", "sRGB", f"PNG32:{out}")
+    srgb = out.with_suffix(".icc")
+    srgb.write_bytes(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    steps = "-auto-orient", "-colorspace", "sRGB", "-profile", srgb, "-strip"
+    return succeeds("convert", f"{file}[{page}]", *steps, f"PNG32:{out}")
 
 
 def succeeds(*command: object) -> bool:

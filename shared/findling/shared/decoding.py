@@ -2,16 +2,16 @@
 
 import os
 import re
-from itertools import islice
+from collections.abc import Callable
+from functools import partial
 from typing import IO
 
-import cv2
-import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from findling.shared.arrays import Array
 from findling.shared.avif import open_avif
+from findling.shared.deep import DARK, may_be_deep, open_deep, open_deep_tiff
 from findling.shared.errors import InputError
 from findling.shared.limits import MAX_PIXELS, TOO_MANY_PIXELS, check_pages, check_pixels
 from findling.shared.srgb import image_channels
@@ -63,7 +63,7 @@ def count_pages(file: IO[bytes]) -> int | None:
 
         check_pages(count := pdf.count_pages(file))
         return count
-    if _begins(file, _TIFF) and (count := len(list(page_frames(file)))) > 1:
+    if _begins(file, _TIFF) and (count := sum(1 for _ in page_frames(file))) > 1:
         return count
     return None
 
@@ -75,22 +75,16 @@ def decode_file(file: IO[bytes], page: int = 1) -> Array:
         from findling.shared import pdf
 
         return pdf.render_page(file, page)
-    frame = _frame_of(file, page)
+    if _begins(file, _TIFF):
+        return _decode_tiff(file, page)
+    if page != 1:
+        raise InputError(f"there is no page {page}")
     if _begins(file, _AVIF):
         file.seek(0)
         return decode_image(*open_avif(file.read()))
     image = Image.open(file, formats=list(FORMATS))
-    if frame:
-        image.seek(frame)
-    deep_colour = any("RGB;16" in str(tile.args) for tile in image.tile)
-    samples = decode_image(image)
-    if deep_colour and samples.max() < 64:
-        # Pillow keeps the high byte of 16-bit colour, which is little of a camera's 10 to 14 bits.
-        file.seek(0)
-        flags, only = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR, (frame, frame + 1)
-        _, (deep,) = cv2.imdecodemulti(np.frombuffer(file.read(), np.uint8), flags, range=only)
-        return np.asarray(deep)[..., ::-1]
-    return samples
+    _widen_clear_grey(image)
+    return _decode_at_depth(image, lambda: open_deep(file, image))
 
 
 def decode_image(image: Image.Image, crop: tuple[int, int, int, int] | None = None) -> Array:
@@ -120,10 +114,27 @@ def _begins(file: IO[bytes], signature: re.Pattern[bytes]) -> bool:
     return bool(signature.match(file.read(1024)))
 
 
-def _frame_of(file: IO[bytes], page: int) -> int:
-    if page == 1:
-        return 0
-    frames = page_frames(file) if page > 1 and _begins(file, _TIFF) else ()
-    if (frame := next(islice(frames, abs(page - 1), None), None)) is None:
+def _decode_tiff(file: IO[bytes], page: int) -> Array:
+    if (frame := next((f for number, f in enumerate(page_frames(file), 1) if number == page), None)) is None:
         raise InputError(f"there is no page {page}")
-    return frame
+    deep = partial(open_deep_tiff, file, frame)
+    if frame.misleads_pillow:
+        return decode_image(deep())
+    try:
+        image = Image.open(file, formats=["TIFF"])
+        image.seek(frame.number)
+    except (UnidentifiedImageError, SyntaxError):  # The second is how a later frame says the same.
+        return decode_image(deep())
+    return decode_image(image) if frame.has_deep_planes else _decode_at_depth(image, deep)
+
+
+def _decode_at_depth(image: ImageFile.ImageFile, deep: Callable[[], Image.Image]) -> Array:
+    suspect = may_be_deep(image)
+    samples = decode_image(image)
+    return decode_image(deep()) if suspect and samples[..., :3].max() < DARK else samples
+
+
+def _widen_clear_grey(image: ImageFile.ImageFile) -> None:
+    """Pillow widens a PNG's 2 or 4 bits of grey to 8, but not the level that stands for clear."""
+    if image.format == "PNG" and "transparency" in image.info:
+        image.info["transparency"] *= {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args), 1)

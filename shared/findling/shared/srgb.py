@@ -12,12 +12,14 @@ from findling.shared.errors import InputError
 
 SENSOR_BITS = (8, 10, 12, 14, 16)
 FLOAT_OVERSHOOT = 2.0  # Filtering takes a picture of 0 to 1 a little past 1, but never this far.
+SAME_COLOUR = 3  # Of 255. The many profiles of sRGB differ by this much.
 
 
 def image_channels(image: Image.Image) -> Array:
     """The grey or sRGB samples of an image of any mode, with its alpha last if it has any."""
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
-        return np.array(image)
+        grey, clear = np.array(image), image.info.get("transparency")
+        return grey if clear is None else np.dstack([grey, (grey != clear) * np.uint8(255)])
     if image.has_transparency_data:
         image = image.convert("RGBA")
     elif image.mode not in ("RGB", "L", "CMYK"):
@@ -55,7 +57,7 @@ def _white(brightest: float, whole: bool) -> float:
     """Cameras store 10, 12 or 14 bits in 16 without saying so: take the least range that holds them."""
     if not whole and brightest < FLOAT_OVERSHOOT:
         return 1.0
-    slack = 1.0 if whole else 1.25
+    slack = 1.125 if whole else 1.25  # Lossy compression and filters overshoot.
     return next((2.0**bits - 1 for bits in SENSOR_BITS if brightest < slack * 2**bits), brightest)
 
 
@@ -64,9 +66,7 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     """None for sRGB itself, and for a profile that is damaged or does not fit: viewers ignore those too."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if "sRGB" in ImageCms.getProfileDescription(source):
-            return None
-        return ImageCms.buildTransform(
+        transform = ImageCms.buildTransform(
             source,
             ImageCms.createProfile("sRGB"),
             mode,
@@ -75,3 +75,12 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         )
     except (OSError, ImageCms.PyCMSError):
         return None
+    return transform if mode == "CMYK" or _changes_colours(transform, mode) else None
+
+
+def _changes_colours(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:
+    """A profile's name does not tell: "linear sRGB" is far from sRGB."""
+    cube = np.stack(np.meshgrid(*[np.arange(0, 256, 51, dtype=np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
+    before = Image.fromarray(cube).convert(mode)
+    change = np.subtract(transform.apply(before).convert("RGB"), before.convert("RGB"), dtype=np.int16)
+    return bool(np.abs(change).max() > SAME_COLOUR)
