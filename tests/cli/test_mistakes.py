@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pytest
 
 from findling.cli import exam_report
-from findling.cli.mistakes import Attempt, Mistakes, Proposals
+from findling.cli.mistakes import Attempt, Mistakes
 from findling.client import Box
 from findling.shared.coco import Instance
+from findling.shared.fates import Fate, by_winner
 from tests.cli.test_evaluation import TRUTH, write
 
 TEA = Instance("tea", (0, 0, 100, 100))
@@ -27,12 +27,10 @@ class Found(NamedTuple):
 
 
 def attempt(found, proposed, instances=(TEA,)):
-    """`proposed` has the x of each hypothesis of tea. The threshold is 0.5."""
-    ranked, proposals = [Found(*one) for one in found], None
-    if proposed is not None:
-        boxes = np.array([(x, 0, 100, 100) for x in proposed], float).reshape(-1, 4)
-        proposals = Proposals(np.array(["tea"] * len(proposed), str), boxes)
-    return Attempt("a.png", instances, ranked, [one for one in ranked if one.score >= 0.5], proposals)
+    """`proposed` has the x of each rejected candidate of tea. The threshold is 0.5."""
+    ranked = [Found(*one) for one in found]
+    fates = [Fate("tea", Box(x, 0, 100, 100), 0.3, *by_winner("tea", "soap"), "fine") for x in proposed]
+    return Attempt("a.png", instances, ranked, [one for one in ranked if one.score >= 0.5], fates)
 
 
 @pytest.mark.parametrize(
@@ -43,11 +41,8 @@ def attempt(found, proposed, instances=(TEA,)):
         ([], [50], "badly aligned", "proposed with an overlap of only 0.33"),
         ([("tea", 0.9, 50)], [0], "badly aligned", "found with an overlap of 0.33"),
         ([("tea", 0.2, 5)], [0], "outscored", "below the threshold"),
-        ([("soap", 0.2, 5)], [0], "outscored", "beaten in its place by soap"),
-        ([], [0], "outscored", "proposed, and rejected"),
+        ([], [50, 0], "outscored", "soap fits its place better (round: fine)"),
         ([("soap", 0.9, 5), ("tea", 0.2, 0)], [0], "wrong name", "taken for soap"),
-        ([("tea", 0.2, 5)], None, "outscored", "below the threshold"),
-        ([], None, "unknown", "no detection of it is near"),
     ],
 )
 def test_a_miss_is_traced_to_where_it_was_lost(found, proposed, cause, remark):
@@ -56,7 +51,7 @@ def test_a_miss_is_traced_to_where_it_was_lost(found, proposed, cause, remark):
 
 def test_a_touching_copy_explains_nothing():
     touching = attempt([("tea", 0.9, 45), ("tea", 0.8, 50)], [45], [TEA, Instance("tea", (45, 0, 100, 100))])
-    mistakes = Mistakes.of([touching], total=3)
+    mistakes = Mistakes.of([touching], 3, ["tea"])
     assert {cause: n for cause, n in mistakes.counts().items() if n} == {
         "never proposed": 1,
         "not searched": 1,
@@ -73,11 +68,17 @@ def test_the_page_is_bounded_and_keeps_names_as_text(findling, monkeypatch):
     write(TRUTH | {"categories": categories, "annotations": TRUTH["annotations"][:3] + others})
     findling("add", "shop", "objects")
     outcome = findling("evaluate", "shop", "truth.json", "scenes", "--json", "--report", "out/page.html")
-    expected = {"never proposed": 3, "badly aligned": 0, "outscored": 0, "wrong name": 1}
+    expected = {
+        "never proposed": 0,
+        "badly aligned": 0,
+        "outscored": 0,
+        "wrong name": 0,
+        "not in the catalog": 4,
+    }
     assert json.loads(outcome.stdout)["misses"] == expected
     page = Path("out/page.html").read_text(encoding="utf-8")
-    assert (page.count("<img"), page.count("<svg"), page.count("and 1 more")) == (4, 2, 1)
-    assert "&lt;script&gt;soap in b.png\ntaken for soap" in page
+    assert (page.count("<img"), page.count("<svg"), page.count("and 2 more")) == (3, 2, 1)
+    assert "&lt;script&gt;soap in b.png\n" in page
     assert "<script>" not in page
     refusal = findling("evaluate", "shop", "truth.json", "scenes", "--report", "truth.json", status=2)
     assert "--report writes .html" in refusal.stderr

@@ -40,5 +40,5 @@ def evaluate(
     emit(*[json.dumps(marks.to_json())] if as_json else marks.describe())
     if page and marks.mistakes:
         write_page(page, report_of(f"Evaluation of {catalog}", marks, marks.mistakes))
-        say(f"Wrote {page}. {marks.mistakes.caveat}".strip())
+        say(f"Wrote {page}.")
     return Status.after(marks.failed, marks.scenes)

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from findling.cli.inputs import gather_files
-from findling.cli.mistakes import Attempt, Mistakes, Proposals
+from findling.cli.mistakes import Attempt, Mistakes
 from findling.cli.options import Search
 from findling.cli.run import search_all
 from findling.cli.scoring import Curve, Scores, curve_of, judge, score, wanted
 from findling.cli.terminal import complain, counted, say, table
 from findling.client import Box, Finder, InputError, NamedScene, Result
 from findling.client.queries import query_of
+from findling.library.inspection.reports import Depth
 from findling.shared.coco import Instance, TrueScene, composed, locate, read_truth
 from findling.shared.query import Query
 
@@ -80,25 +81,25 @@ class Exam:
     def sit(self, finder: Finder, *, explain: bool = False) -> Marks:
         if unknown := sorted(self._totals.keys() - set(map(composed, finder.objects))):
             say(f"Not in the catalog, so never found: {', '.join(unknown)}")
-        searched = list(self._searched(finder, explain))
-        results = [result for result, _ in searched]
+        results = list(self._searched(finder, explain))
         thresholds = self._thresholds(finder, results)
         attempts = [
-            Attempt.of(result, thresholds, proposals, self._scenes[result.image].instances)
-            for result, proposals in searched
+            Attempt.of(result, thresholds, self._scenes[result.image].instances) for result in results
         ]
-        return self._mark(attempts, Mistakes.of(attempts, self._totals.total()) if explain else None)
+        return self._mark(
+            attempts, Mistakes.of(attempts, self._totals.total(), finder.objects) if explain else None
+        )
 
-    def _searched(self, finder: Finder, trace: bool) -> Iterator[tuple[Result, Proposals | None]]:
-        """Of a trace, which is large, only the hypotheses' boxes are kept."""
+    def _searched(self, finder: Finder, explain: bool) -> Iterator[Result]:
+        depth = Depth(comparisons=False, layers=False) if explain else False
         least = self._search.min_score
         search = replace(
             self._search, min_score=RANKING_FLOOR if least is None else min(RANKING_FLOOR, least)
         )
-        for result in search_all(finder, [NamedScene(file, file) for file in self._scenes], search, trace):
+        for result in search_all(finder, [NamedScene(file, file) for file in self._scenes], search, depth):
             if result.error is None:
                 self._check_size(result)
-                yield replace(result, trace=None), Proposals.of(result)
+                yield result
             else:
                 complain(result.error)
 

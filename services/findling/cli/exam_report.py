@@ -20,14 +20,14 @@ CROP = 224  # Pixels, on the longer side.
 MOST_PICTURES = 30  # Of one gallery.
 MOST_POINTS = 400  # Of one curve.
 TRUE, FOUND, PROPOSED = (70, 170, 255), (255, 140, 30), (255, 255, 255)
-KEY = "The truth is blue, a detection orange, and the nearest hypothesis white."
+KEY = "The truth is blue, a detection orange, and the nearest candidate white."
 
 MEANINGS = {
     Cause.NEVER_PROPOSED: f"No hypothesis of the object overlaps it by {NEAR}. Add a view like it.",
-    Cause.BADLY_ALIGNED: f"A detection or a hypothesis is near, but overlaps it by less than {MIN_OVERLAP}.",
+    Cause.BADLY_ALIGNED: f"A detection or a candidate is near, but overlaps it by less than {MIN_OVERLAP}.",
     Cause.OUTSCORED: "It was proposed, and scored below the threshold or was beaten in its place.",
     Cause.WRONG_NAME: "It was reported as another object.",
-    Cause.UNKNOWN: f"It was never proposed, or scored under {RANKING_FLOOR}, or was beaten in its place.",
+    Cause.NOT_IN_CATALOG: "The catalog has no object of this name. Add it, or correct the name.",
     Cause.NOT_SEARCHED: "Its scene is missing, or failed.",
 }
 
@@ -40,9 +40,7 @@ def report_of(title: str, marks: Marks, mistakes: Mistakes) -> str:
     page.add_section(Section("Objects", ranking, tables=(Table(heading, tuple(rows)),)))
 
     causes = tuple((cause.value, str(count), MEANINGS[cause]) for cause, count in mistakes.counts().items())
-    text = (
-        f"Where each was lost. {mistakes.caveat} {KEY} Each cause shows up to {MOST_PICTURES}, evenly chosen."
-    )
+    text = f"Where each was lost. {KEY} Each cause shows up to {MOST_PICTURES}, evenly chosen."
     page.add_section(Section("Misses", text, tables=(Table(("cause", "misses", "meaning"), causes),)))
     for cause, misses in mistakes.misses.items():
         _add_gallery(

@@ -1,7 +1,7 @@
 """What went wrong in labelled scenes: the false hits, and where along the route each miss was lost."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -11,8 +11,8 @@ import numpy as np
 
 from findling.cli.scoring import MIN_OVERLAP, claims, wanted
 from findling.client import Box, Detection, Result
-from findling.shared.arrays import Array, Floats
 from findling.shared.coco import Instance, composed
+from findling.shared.fates import Fate, in_place
 from findling.shared.geometry import box_overlaps
 
 NEAR = 0.25  # A box that overlaps an instance less than this is about something else.
@@ -23,10 +23,12 @@ class Cause(StrEnum):
     BADLY_ALIGNED = "badly aligned"
     OUTSCORED = "outscored"
     WRONG_NAME = "wrong name"
-    UNKNOWN = "unknown"
-    """Without hypotheses, an instance with no detection near it."""
+    NOT_IN_CATALOG = "not in the catalog"
     NOT_SEARCHED = "not searched"
     """Its scene is missing, or failed."""
+
+
+_RARE = Cause.NOT_IN_CATALOG, Cause.NOT_SEARCHED  # They are listed only if they occur.
 
 
 class Mistake(NamedTuple):
@@ -38,22 +40,6 @@ class Mistake(NamedTuple):
     proposed_box: Box | None = None
 
 
-class Proposals(NamedTuple):
-    """A scene's hypotheses, whichever engines made them."""
-
-    objects: Array
-    boxes: Floats
-
-    @classmethod
-    def of(cls, result: Result) -> Self | None:
-        if result.trace is None:
-            return None
-        (hypotheses,) = result.trace["hypotheses"]
-        boxes = [one.box.clipped(result.width, result.height) for one in hypotheses]
-        objects = [composed(one.object) for one in hypotheses]
-        return cls(np.array(objects, np.str_), np.array(boxes, np.float64).reshape(-1, 4))
-
-
 @dataclass(frozen=True)
 class Attempt:
     """One scene's truth, beside all that is known of its search."""
@@ -63,21 +49,19 @@ class Attempt:
     ranked: Sequence[Detection]
     reported: Sequence[Detection]
     """Those of `ranked` that reach their thresholds."""
-    proposals: Proposals | None
+    fates: Sequence[Fate]
+    """Of all that was proposed, if the search was explained."""
 
     @classmethod
-    def of(
-        cls,
-        result: Result,
-        thresholds: Mapping[str, float],
-        proposals: Proposals | None,
-        instances: Sequence[Instance],
-    ) -> Self:
+    def of(cls, result: Result, thresholds: Mapping[str, float], instances: Sequence[Instance]) -> Self:
         ranked = [replace(one, object=composed(one.object)) for one in result]
         reported = [
             new for new, old in zip(ranked, result, strict=True) if old.score >= thresholds[old.object]
         ]
-        return cls(result.image, instances, ranked, reported, proposals)
+        fates = result.explanation.fates if result.explanation else ()
+        return cls(
+            result.image, instances, ranked, reported, [replace(f, object=composed(f.object)) for f in fates]
+        )
 
     def misses(self) -> Iterator[tuple[Cause, Mistake]]:
         found = Counter(instance for _, instance in claims(self.reported, self.instances) if instance)
@@ -98,10 +82,10 @@ class Attempt:
     def _explain(self, instance: Instance) -> tuple[Cause, Mistake]:
         """The first cause that fits, from the end of the route backwards."""
         name, box = instance.object, Box(*instance.box)
-        proposed, closeness = self._proposal(instance)
+        fate, closeness = self._fate(instance)
 
         def lost(cause: Cause, remark: str, detection: Detection | None = None) -> tuple[Cause, Mistake]:
-            return cause, Mistake(self.image, name, remark, box, detection, proposed)
+            return cause, Mistake(self.image, name, remark, box, detection, fate.box if fate else None)
 
         if other := _best_on(box, [one for one in self._false if one.object != name], MIN_OVERLAP):
             return lost(Cause.WRONG_NAME, f"taken for {other.object}", other)
@@ -116,25 +100,19 @@ class Attempt:
         if near := _best_on(box, own, NEAR):
             _, overlap = _nearest(box, [near.box])
             return lost(Cause.BADLY_ALIGNED, f"found with an overlap of {_shown(overlap)}", near)
-        if self.proposals is None:
-            return lost(Cause.UNKNOWN, "no detection of it is near")
-        if proposed is None:
+        if fate is None:
             return lost(Cause.NEVER_PROPOSED, "no hypothesis of it is near")
         if closeness < MIN_OVERLAP:
             return lost(Cause.BADLY_ALIGNED, f"proposed with an overlap of only {_shown(closeness)}")
-        if rival := _best_on(box, self.ranked, MIN_OVERLAP):
-            return lost(Cause.OUTSCORED, f"beaten in its place by {rival.object}", rival)
-        return lost(Cause.OUTSCORED, "proposed, and rejected")
+        return lost(Cause.OUTSCORED, fate.why)
 
-    def _proposal(self, instance: Instance) -> tuple[Box | None, float]:
-        """The hypothesis of its object that overlaps it most, if one is near; and by how much."""
-        if self.proposals is None:
-            return None, 0.0
-        named = self.proposals.boxes[self.proposals.objects == instance.object]
-        near = map(Box._make, named[box_overlaps(np.array([instance.box]), named)[0] >= NEAR].tolist())
-        own = [box for box in near if not self._is_other(box, instance)]
-        row, overlap = _nearest(Box(*instance.box), own)
-        return own[row] if own else None, overlap
+    def _fate(self, instance: Instance) -> tuple[Fate | None, float]:
+        """The candidate of its object that tells most about it, if one is near; and their overlap."""
+        box, named = Box(*instance.box), [fate for fate in self.fates if fate.object == instance.object]
+        near = [fate for fate in in_place(box, named, NEAR) if not self._is_other(fate.box, instance)]
+        # Of those that are on it, the first came farthest.
+        best = min(in_place(box, near, MIN_OVERLAP), key=named.index, default=near[0] if near else None)
+        return best, _nearest(box, [best.box] if best else [])[1]
 
     def _is_other(self, box: Box, instance: Instance) -> bool:
         """Whether a box is that of a neighbouring copy."""
@@ -153,30 +131,25 @@ class Mistakes:
     not_searched: int
     false_hits: Sequence[Mistake]
     """The surest first."""
-    traced: bool
 
     @classmethod
-    def of(cls, attempts: Sequence[Attempt], total: int) -> Self:
-        """`total` counts the instances to find, with those of scenes that were not searched."""
-        traced = all(attempt.proposals is not None for attempt in attempts)
-        impossible = Cause.NOT_SEARCHED, Cause.UNKNOWN if traced else Cause.NEVER_PROPOSED
-        misses: dict[Cause, list[Mistake]] = {cause: [] for cause in Cause if cause not in impossible}
+    def of(cls, attempts: Sequence[Attempt], total: int, objects: Collection[str]) -> Self:
+        """`total` counts the instances to find, searched or not. `objects` are the catalog's."""
+        known = set(map(composed, objects))
+        misses: dict[Cause, list[Mistake]] = {cause: [] for cause in Cause if cause not in _RARE}
         for cause, miss in (miss for attempt in attempts for miss in attempt.misses()):
-            misses[cause].append(miss)
+            if miss.object not in known:
+                remark = miss.remark if cause is Cause.WRONG_NAME else "it has no view"
+                cause, miss = Cause.NOT_IN_CATALOG, miss._replace(remark=remark)
+            misses.setdefault(cause, []).append(miss)
         false_hits = [hit for attempt in attempts for hit in attempt.false_hits()]
         false_hits.sort(key=lambda hit: -hit.detection.score if hit.detection else 0)
         searched = sum(wanted(instance) for attempt in attempts for instance in attempt.instances)
-        return cls(misses, total - searched, false_hits, traced)
+        return cls(misses, total - searched, false_hits)
 
     def counts(self) -> dict[Cause, int]:
         counts = {cause: len(misses) for cause, misses in self.misses.items()}
         return counts | ({Cause.NOT_SEARCHED: self.not_searched} if self.not_searched else {})
-
-    @property
-    def caveat(self) -> str:
-        if self.traced:
-            return ""
-        return "A server sends no hypotheses, so only the causes that detections show are told."
 
 
 def _nearest(box: Box, others: Sequence[Box]) -> tuple[int, float]:

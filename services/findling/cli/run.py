@@ -6,25 +6,33 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 
 from findling.cli.destinations import check_destinations, drawing_paths
+from findling.cli.explanations import Explainer
 from findling.cli.exports import Export, coco_file, counts_file, detections_file, drawings
 from findling.cli.inputs import as_scenes, files_of, gather_files
 from findling.cli.options import Outputs, Search
 from findling.cli.terminal import Status, complain, counted, emit, table, tracked
 from findling.client import Example, Finder, NamedScene, Result
+from findling.library.inspection.reports import Depth
 
 
 class Run:
     """Building one refuses what cannot work, before any time is spent or any file is touched."""
 
     def __init__(
-        self, paths: Sequence[str], search: Search, outputs: Outputs, examples: Sequence[Example] = ()
+        self,
+        paths: Sequence[str],
+        search: Search,
+        outputs: Outputs,
+        examples: Sequence[Example] = (),
+        explainer: Explainer | None = None,
     ) -> None:
         files, self._empty_folders = gather_files(paths)
         self._search, self._scenes = search, as_scenes(files)
-        self._report = Report(self._scenes, outputs, examples)
+        self._report = Report(self._scenes, outputs, examples, explainer)
+        self._explain = explainer.depth if explainer else False
 
     def through(self, finder: Finder) -> Status:
-        with closing(search_all(finder, self._scenes, self._search)) as results:
+        with closing(search_all(finder, self._scenes, self._search, self._explain)) as results:
             return self._report.write(results, finder.objects, self._empty_folders)
 
 
@@ -32,11 +40,16 @@ class Report:
     """What becomes of the scenes' results. Building one refuses outputs that cannot be written."""
 
     def __init__(
-        self, scenes: Sequence[NamedScene], outputs: Outputs, examples: Sequence[Example] = ()
+        self,
+        scenes: Sequence[NamedScene],
+        outputs: Outputs,
+        examples: Sequence[Example] = (),
+        explainer: Explainer | None = None,
     ) -> None:
-        self._scenes, self._outputs = len(scenes), outputs
+        self._scenes, self._outputs, self._explainer = len(scenes), outputs, explainer
         self._drawings = drawing_paths(outputs.draw, scenes) if outputs.draw and scenes else {}
-        check_destinations(outputs, set(self._drawings.values()), files_of(scenes, examples))
+        explained = explainer.plan(scenes) if explainer else set()
+        check_destinations(outputs, {*self._drawings.values(), *explained}, files_of(scenes, examples))
 
     def write(self, results: Iterable[Result], objects: Sequence[str], empty_folders: int = 0) -> Status:
         found: Counter[str] = Counter()
@@ -47,7 +60,7 @@ class Report:
                 if result.error is not None:
                     complain(result.error)
                     failed += 1
-                emit(*[json.dumps(result.to_json())] if self._outputs.as_json else describe(result))
+                emit(*self._lines(result))
                 for export in exports:
                     export(result)
                 found += result.counts()
@@ -56,6 +69,10 @@ class Report:
             emit("", *_totals(found, self._scenes, failed))
         status = Status.after(failed + empty_folders, self._scenes + empty_folders)
         return Status.UNEXPECTED_COUNT if unexpected and status is Status.DONE else status
+
+    def _lines(self, result: Result) -> list[str]:
+        lines, fields = self._explainer.write(result) if self._explainer else ([], {})
+        return [json.dumps(result.to_json() | fields)] if self._outputs.as_json else describe(result) + lines
 
     def _exports(self, objects: Sequence[str]) -> Iterator[Export]:
         if self._outputs.csv:
@@ -76,9 +93,9 @@ class Report:
 
 
 def search_all(
-    finder: Finder, scenes: Sequence[NamedScene], search: Search, trace: bool = False
+    finder: Finder, scenes: Sequence[NamedScene], search: Search, explain: bool | Depth = False
 ) -> Generator[Result, None, None]:
-    results = finder.find_all(scenes, jobs=search.jobs, trace=trace, **search.wishes)
+    results = finder.find_all(scenes, jobs=search.jobs, explain=explain, **search.wishes)
     return tracked("Searching", results, len(scenes))
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from findling.cli.backend import Backend
+from findling.cli.inspecting import Explaining
 from findling.cli.options import Catalog, Cutting, Outputs, Scenes, Search
 from findling.cli.terminal import Status, say
 
@@ -18,6 +19,7 @@ def find(
     cutting: Cutting,
     search: Search,
     outputs: Outputs,
+    explaining: Explaining,
     backend: Backend,
 ) -> Status:
     """Find an example's object in scenes, with no catalog.
@@ -25,6 +27,7 @@ def find(
     --object chooses among a folder's objects. One name that is none of theirs names the object that
     all the examples show.
     """
+    from findling.cli.explanations import Explainer
     from findling.cli.inputs import as_one_object, gather_examples
     from findling.cli.run import Run
 
@@ -35,15 +38,23 @@ def find(
             if len(present) > 1:
                 say(f"{example} has no object named {name!r}, so all its pictures are taken as views of that")
             examples, search = as_one_object(examples, name), replace(search, objects=None)
-    run = Run(scenes, search, outputs, examples)
+    run = Run(scenes, search, outputs, examples, Explainer.of(explaining))
     with backend.example_finder(examples) as finder:
         return run.through(finder)
 
 
-def detect(catalog: Catalog, scenes: Scenes, search: Search, outputs: Outputs, backend: Backend) -> Status:
+def detect(
+    catalog: Catalog,
+    scenes: Scenes,
+    search: Search,
+    outputs: Outputs,
+    explaining: Explaining,
+    backend: Backend,
+) -> Status:
     """Find a catalog's objects in scenes."""
+    from findling.cli.explanations import Explainer
     from findling.cli.run import Run
 
-    run = Run(scenes, search, outputs)
+    run = Run(scenes, search, outputs, explainer=Explainer.of(explaining))
     with backend.catalog_finder(catalog) as finder:
         return run.through(finder)

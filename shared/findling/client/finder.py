@@ -8,14 +8,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple, Self, Unpack
+from functools import lru_cache, partial
+from typing import NamedTuple, Self, TypeAlias, Unpack
 
 import numpy as np
 
 from findling.client.queries import Wishes, query_of
 from findling.client.results import Result
 from findling.library.examples import Example, Examples, blaming, cut_view, is_source, numbered
+from findling.library.inspection.reports import Depth, Inspection
 from findling.library.reports import ViewName
 from findling.library.versions import check_objects
 from findling.pipeline.recogniser import Models, Recogniser
@@ -47,6 +48,9 @@ class NamedScene(NamedTuple):
     def label(self) -> str:
         """What messages call it: its name, with its page if it is one."""
         return page_name(self.name, self.page)
+
+
+_Search: TypeAlias = Callable[[NamedScene, bool, Context], Result]
 
 
 class Finder:
@@ -81,14 +85,22 @@ class Finder:
         return finder
 
     def find(
-        self, scene: Source | NamedScene, *, bgr: bool = False, trace: bool = False, **wishes: Unpack[Wishes]
+        self,
+        scene: Source | NamedScene,
+        *,
+        bgr: bool = False,
+        trace: bool = False,
+        explain: bool | Depth = False,
+        **wishes: Unpack[Wishes],
     ) -> Result:
         """What is in one scene, using all cores.
 
         One that cannot be read raises `InputError`, as does a file of several pages: give a `Page` of it.
+        `explain` gives the result an `explanation`, and a `Depth` in its place says what is drawn for it.
         """
         first, *others = paged([scene])
-        return self._search(named(scene) if others else first, bgr, self._context(wishes, trace))
+        search = self._explaining(explain) if explain else self._search
+        return search(named(scene) if others else first, bgr, self._context(wishes, trace))
 
     def find_all(
         self,
@@ -97,6 +109,7 @@ class Finder:
         jobs: int | None = None,
         bgr: bool = False,
         trace: bool = False,
+        explain: bool | Depth = False,
         **wishes: Unpack[Wishes],
     ) -> Iterator[Result]:
         """A result for each scene or page, in order and as it comes. That of a failed one has an `error`.
@@ -106,7 +119,18 @@ class Finder:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
         context, pages = self._context(wishes, trace), paged(many(scenes))
-        return self._search_all(list(pages) if isinstance(scenes, Sized) else pages, bgr, context, jobs)
+        each = list(pages) if isinstance(scenes, Sized) else pages
+        if explain:
+            return self._on_threads(self._explaining(explain), each, bgr, context, jobs)
+        return self._search_all(each, bgr, context, jobs)
+
+    def inspect(
+        self, scene: Source | NamedScene, *, bgr: bool = False, **wishes: Unpack[Wishes]
+    ) -> Inspection:
+        """As `find`, with the explanation, a layer for what each stage saw, and each stage's time."""
+        inspection = self.find(scene, bgr=bgr, explain=Depth(), **wishes).inspection
+        assert inspection is not None
+        return inspection
 
     def verify(self, scene: Scene, priors: Sequence[Detection], **wishes: Unpack[Wishes]) -> Detections:
         """What is at or near these poses, as in the next frame of a video.
@@ -130,13 +154,18 @@ class Finder:
     def _search_all(
         self, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int | None
     ) -> Iterator[Result]:
+        return self._on_threads(self._search, scenes, bgr, context, jobs)
+
+    def _on_threads(
+        self, search: _Search, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int | None
+    ) -> Iterator[Result]:
         jobs = jobs or CORES
         if isinstance(scenes, Sized):
             jobs = min(jobs, len(scenes) or 1)
         context = replace(context, threads=-(-CORES // jobs))
         if jobs == 1:
-            return (self._attempt(scene, bgr, context) for scene in scenes)
-        return self._stream(scenes, bgr, context, jobs)
+            return (self._attempt(search, scene, bgr, context) for scene in scenes)
+        return self._stream(search, scenes, bgr, context, jobs)
 
     def _start(self, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> None:
         self._recogniser, self._models = recogniser, models
@@ -146,7 +175,7 @@ class Finder:
         recogniser.detect(Scene(tiles.repeat(8, axis=0).repeat(8, axis=1)), models, Context())
 
     def _stream(
-        self, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int
+        self, search: _Search, scenes: Iterable[NamedScene], bgr: bool, context: Context, jobs: int
     ) -> Iterator[Result]:
         abandoned = threading.Event()
         context = replace(context, cancelled=abandoned.is_set)
@@ -154,7 +183,7 @@ class Finder:
         pending: deque[Future[Result]] = deque()
         try:
             for scene in scenes:
-                pending.append(pool.submit(self._attempt, scene, bgr, context))
+                pending.append(pool.submit(self._attempt, search, scene, bgr, context))
                 while pending and (pending[0].done() or len(pending) >= LOOK_AHEAD * jobs):
                     yield pending.popleft().result()
             while pending:
@@ -163,10 +192,10 @@ class Finder:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _attempt(self, scene: NamedScene, bgr: bool, context: Context) -> Result:
+    def _attempt(self, search: _Search, scene: NamedScene, bgr: bool, context: Context) -> Result:
         started = time.perf_counter()
         try:
-            return self._search(scene, bgr, context)
+            return search(scene, bgr, context)
         except FindlingError as error:
             reason = str(error)
         except Exception as error:  # A fault that one scene brings out must not cost the others.
@@ -182,6 +211,24 @@ class Finder:
         found = self._recogniser.detect(read, self._models, own)
         result = Result(scene.name, *read.size, ms_since(started), found, trace=own.trace)
         return replace(result, source=scene.source, bgr=bgr, page=scene.page)
+
+    def _explaining(self, explain: bool | Depth) -> _Search:
+        return partial(self._explain, explain if isinstance(explain, Depth) else Depth(layers=False))
+
+    def _explain(self, depth: Depth, scene: NamedScene, bgr: bool, context: Context) -> Result:
+        started = time.perf_counter()
+        seen = self._inspect(depth, scene, bgr, context)
+        result = Result(scene.name, *seen.size, ms_since(started), seen.detections, inspection=seen)
+        return replace(result, source=scene.source, bgr=bgr, page=scene.page)
+
+    def _inspect(self, depth: Depth, scene: NamedScene, bgr: bool, context: Context) -> Inspection:
+        from findling.library.inspection.inspector import Inspector
+
+        with blaming(scene.label):
+            read = read_scene(scene.source, bgr=bgr)
+        return Inspector(self._recogniser, self._models, self.objects, self._view).inspect(
+            read, depth, context
+        )
 
 
 def _view(example: Example) -> View:

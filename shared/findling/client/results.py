@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from findling.library.inspection.reports import Explanation, Inspection
 from findling.library.lines import json_line
 from findling.shared.arrays import Array, Bools, Floats
 from findling.shared.errors import InputError
@@ -37,6 +38,13 @@ class Result(Sequence[Detection]):
     """What the pipeline and its stages noted, if `trace=True` asked for it. A server sends none."""
     page: int | None = None
     """Which page of a PDF, or of a TIFF with several, the scene is. The first is 1."""
+    inspection: Inspection | None = field(default=None, repr=False)
+    """If `explain` asked for it: the explanation, with each stage's time and any layers."""
+
+    @property
+    def explanation(self) -> Explanation | None:
+        """Why the best candidates were reported or rejected, if `explain=True` asked for it."""
+        return self.inspection.explanation if self.inspection else None
 
     def __len__(self) -> int:
         return len(self.detections)
@@ -117,7 +125,8 @@ class Result(Sequence[Detection]):
     def to_json(self) -> dict[str, Any]:
         """The line that the commands print with `--json`."""
         size = self.width, self.height
-        return json_line(self.image, size, self.elapsed_ms, self.detections, self.error, self.page)
+        line = json_line(self.image, size, self.elapsed_ms, self.detections, self.error, self.page)
+        return line | ({"explanation": self.explanation.to_json()} if self.explanation else {})
 
     def draw(self, scene: Source | None = None, *, bgr: bool = False) -> "Image":
         """The scene with outlines, names and scores. By default it is read again from where it came."""

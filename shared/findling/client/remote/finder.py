@@ -4,9 +4,10 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from queue import Queue
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from findling.client.finder import LOOK_AHEAD, Finder, NamedScene, ms_since
 from findling.client.remote.connection import Connection
@@ -14,11 +15,14 @@ from findling.client.remote.jobs import RemoteJob
 from findling.client.remote.messages import batched, pack_scene, unpack_result, with_scene
 from findling.client.results import Result
 from findling.library.examples import blaming
+from findling.library.inspection.messages import unpack_inspection
+from findling.library.inspection.reports import Depth, Inspection
 from findling.pipeline.rpc.products import pack_query
 from findling.shared.context import Context
 from findling.shared.errors import CancelledError, FindlingError
 from findling.shared.query import Query
 from findling.v1 import gateway_pb2 as pb
+from findling.v1.inspection_pb2 import InspectRequest
 
 FEW = 32  # More scenes than this make a job, which leaves the interactive lane to those who wait.
 STREAM_JOBS = 4  # Scenes that a stream has the gateway work on at once, unless the caller says.
@@ -35,7 +39,21 @@ class RemoteFinder(Finder):
 
     def __init__(self, gateway: Connection, catalog: str, snapshot: pb.CreateSnapshotResponse) -> None:
         self._gateway, self._catalog, self._snapshot = gateway, catalog, snapshot.snapshot
-        self.objects = tuple(snapshot.objects)
+        self.objects, self._preset = tuple(snapshot.objects), ""
+
+    def under(self, preset: str | None) -> Self:
+        """A finder that explains and inspects under this preset or "default", whatever the gateway runs."""
+        finder = copy(self)
+        finder._preset = preset or ""
+        return finder
+
+    def _inspect(self, depth: Depth, scene: NamedScene, bgr: bool, context: Context) -> Inspection:
+        search, sent = self._wanted(context.query), pack_scene(scene, bgr)
+        request = InspectRequest(search=search, scene=sent, preset=self._preset, **depth._asdict())
+        with blaming(scene.label):
+            return unpack_inspection(
+                self._gateway.patiently(lambda: self._gateway.inspection.Inspect(request))
+            )
 
     def _wanted(self, query: Query) -> pb.Search:
         return pb.Search(catalog=self._catalog, snapshot=self._snapshot, query=pack_query(query))
