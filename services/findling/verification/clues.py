@@ -76,5 +76,5 @@ def _by_topic(names: Sequence[str], values: Floats, weights: Floats) -> Iterator
         spoken = sorted((c for c in columns if wordings[c].words), key=lambda c: -total * weights[c])
         if spoken and (total < 0 or topic not in CAVEATS):
             wording, value = wordings[spoken[0]], float(values[spoken[0]])
-            words = wording.none if wording.none and not value else wording.words.format(wording.shown(value))
-            yield Clue(names[spoken[0]], value, words, total)
+            words = wording.words.format(wording.shown(value), only="only " * (total < 0))
+            yield Clue(names[spoken[0]], value, wording.none if wording.none and not value else words, total)

@@ -9,7 +9,7 @@ class Wording(NamedTuple):
     topic: str
     """Measures of one topic say much the same, so they are weighed together and told as one."""
     words: str = ""
-    """With a place for the value. A measure without words is weighed, but another speaks for it."""
+    """With a place for the value, and for "only" if it falls short. With none, its topic speaks for it."""
     shown: Callable[[float], float] = float
     perfect: float | None = None
     """Its value for a perfect copy, unless that is 1 for what speaks for, and 0 for what speaks against."""
@@ -26,22 +26,22 @@ CAVEATS = ("light", "frame", "size", "pose", "rival")
 """Topics that can only speak against: that nothing is wrong with them is no news."""
 
 WORDINGS: Mapping[str, Wording] = {
-    "gradients": Wording("pattern", "its pattern correlates with the view's by {:.2f}"),
+    "gradients": Wording("pattern", "its pattern correlates with the view's by {only}{:.2f}"),
     "gradients where the colour fits": Wording("pattern"),
-    "share of texture that agrees": Wording("pattern", "{:.0%} of the view's pattern is there"),
-    "share of texture that agrees closely": Wording("pattern", "{:.0%} of the pattern agrees in detail"),
+    "share of texture that agrees": Wording("pattern", "{only}{:.0%} of the view's pattern is there"),
+    "share of texture that agrees closely": Wording("pattern"),
     "share of texture that is contradicted": Wording("pattern", "{:.0%} of the pattern is contradicted"),
     "structural similarity": Wording("pattern"),
     "agreement across the main direction": Wording("pattern"),
-    "strong gradients": Wording("pattern", "its strong edges correlate with the view's by {:.2f}"),
-    "gradients in the worst third": Wording("pattern", "its worst third correlates by {:.2f}"),
+    "strong gradients": Wording("pattern", "its strong edges correlate with the view's by {only}{:.2f}"),
+    "gradients in the worst third": Wording("pattern", "its worst third correlates by {only}{:.2f}"),
     "texture in the scene against the view": _times("texture", "it has {:.1f} times the view's texture"),
-    "brightness correlation": Wording("shading", "light and dark correlate with the view's by {:.2f}"),
+    "brightness correlation": Wording("shading", "light and dark correlate with the view's by {only}{:.2f}"),
     "brightness correlation of the cells that fit": Wording("shading"),
-    "chroma correlation": Wording("colour", "the layout of its colours correlates by {:.2f}"),
-    "share of close colours": Wording("colour", "{:.0%} of it has just the view's colours"),
-    "share of near colours": Wording("colour", "{:.0%} of it has about the view's colours"),
-    "share of near chroma": Wording("colour", "{:.0%} of it has about the view's hues"),
+    "chroma correlation": Wording("colour", "the layout of its colours correlates by {only}{:.2f}"),
+    "share of close colours": Wording("colour", "{only}{:.0%} of it has just the view's colours"),
+    "share of near colours": Wording("colour", "{only}{:.0%} of it has about the view's colours"),
+    "share of near chroma": Wording("colour", "{only}{:.0%} of it has about the view's hues"),
     "share of clashing colours": Wording("colour"),
     "misfit": Wording("colour", perfect=math.log(0.01)),
     "hue error": Wording("colour", "its hue is {:.0f} degrees off", lambda x: math.degrees(math.atan(x))),
@@ -50,13 +50,15 @@ WORDINGS: Mapping[str, Wording] = {
     "gain": _times("light", "it is {:.1f} times as bright as the view"),
     "contrast gain against gain": _times("light", "its shading is {:.1f} times as deep as the view's"),
     "saturation against the view's": _times("light", "its colours are {:.1f} times as strong as the view's"),
-    "edges along the silhouette": Wording("outline", "the scene's edges follow {:.0%} of its silhouette"),
+    "edges along the silhouette": Wording(
+        "outline", "the scene's edges follow {only}{:.0%} of its silhouette"
+    ),
     "one contrast all along the silhouette": Wording("outline"),
-    "edge on the outline": Wording("outline", "there is an edge near {:.0%} of its outline"),
-    "close edge on the outline": Wording("outline", "there is an edge right on {:.0%} of its outline"),
+    "edge on the outline": Wording("outline", "there is an edge near {only}{:.0%} of its outline"),
+    "close edge on the outline": Wording("outline", "there is an edge right on {only}{:.0%} of its outline"),
     "edge along the outline": Wording("outline"),
     "outline offset": Wording("outline"),
-    "object's colour inside": Wording("outline", "{:.0%} of its rim has the object's colour"),
+    "object's colour inside": Wording("outline", "{only}{:.0%} of its rim has the object's colour"),
     "object's colour outside": Wording("outline", "its colour runs on past {:.0%} of its outline"),
     "share in the scene": Wording("frame", "only {:.0%} of it is inside the picture"),
     "size": Wording("size", "it is only {:.0f} pixels across", lambda x: 2 * math.exp(x), math.log(60)),
@@ -64,11 +66,13 @@ WORDINGS: Mapping[str, Wording] = {
     "shear": Wording("pose", "the view had to be stretched by {:.0%}", lambda x: 2 * x),
     "perspective": Wording("pose", "the view had to be tapered by {:.0%}", lambda x: 2 * x),
     "matching's score": Wording(
-        "points", "matching points back it with {:.2f} of 1", none="no matching points back it"
+        "points", "matching points back it with {only}{:.2f} of 1", none="no matching points back it"
     ),
     "overlap with matching's box": Wording("points"),
     "grouping's score": Wording(
-        "regions", "regions of its colours back it with {:.2f} of 1", none="no regions of its colours back it"
+        "regions",
+        "regions of its colours back it with {only}{:.2f} of 1",
+        none="no regions of its colours back it",
     ),
     "overlap with grouping's box": Wording("regions"),
     "matching's score for another object": Wording("rival", "points here match another object with {:.2f}"),

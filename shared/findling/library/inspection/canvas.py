@@ -45,13 +45,14 @@ class Canvas:
     def rings(self, points: Floats, radii: Floats, colour: Colour) -> None:
         self._circles(points, radii * self.zoom[0], colour, 1)
 
-    def shape(self, outlines: Sequence[Floats], colour: Colour, tint: int) -> None:
-        """Closed outlines, filled to an opacity of `tint` in 255."""
-        if outlines:
-            cv2.fillPoly(
-                self._pixels, list(map(self._placed, outlines)), _paint((*colour, tint)), shift=_BITS
-            )
-        self.lines((np.vstack([outline, outline[:1]]) for outline in outlines), colour, 1.5, rim=True)
+    def outline(
+        self, paths: Sequence[Floats], colour: Colour, width: float = 1.5, *, rim: bool = True
+    ) -> None:
+        """As `lines`, but closed."""
+        self.lines((np.vstack([path, path[:1]]) for path in paths), colour, width, rim=rim)
+
+    def fill(self, paths: Sequence[Floats], colour: Colour) -> None:
+        cv2.fillPoly(self._pixels, list(map(self._placed, paths)), _paint(colour), shift=_BITS)
 
     def label(self, box: Box, name: str, remark: str, colour: Colour) -> None:
         """Write beside a box, if a place there is free."""

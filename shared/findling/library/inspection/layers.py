@@ -9,18 +9,17 @@ import numpy as np
 
 from findling.library.inspection.canvas import Canvas, outlines_of, resized
 from findling.library.inspection.reports import Inspection, Layer
-from findling.library.labels import colours_of
+from findling.library.labels import Colour, colours_of
 from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.context import Context
 from findling.shared.fates import Fate, Verdict, in_place
-from findling.shared.geometry import box_overlaps
+from findling.shared.geometry import Box, box_overlaps
 from findling.shared.notes import GRAPHS, GROUPS, STEPS, MatchedGraph, MergedRegions
 from findling.shared.products import Features, Regions
 
 Claim = TypeVar("Claim", MatchedGraph, MergedRegions)
 
 MOST_POINTS, FRAMES = 6000, 120  # The points that are drawn, and those with their scale and direction.
-MOST_NODES, NEIGHBOURS = 300, 4  # A graph shows so many nodes, each with its shortest few edges.
 FEWEST_CLAIMS = 4  # Graphs and groups of no detection fill a layer up to this many.
 MOST_REJECTED, CROWDED = 10, 0.2  # None that is drawn overlaps a better one this much (IoU).
 ABOUT = 0.3  # A hypothesis that overlaps a detection of its object this much (IoU) led to it.
@@ -28,6 +27,7 @@ VEIL = 0.35  # How much the scene is dimmed under fine marks that cover all of i
 WHITE, CYAN, AMBER = (255, 255, 255), (90, 225, 255), (255, 200, 70)
 REJECTIONS = {Verdict.WEAK: (255, 130, 120), Verdict.BEATEN: AMBER, Verdict.UNWANTED: CYAN}
 GREY = (205, 205, 215)
+KEY = "Grey ones led to no detection."
 
 
 class Layers:
@@ -37,10 +37,7 @@ class Layers:
         self._products: dict[str, Any] = {step.stage: step.product for step in reversed(trace[STEPS])}
         self._graphs: list[MatchedGraph] = trace[GRAPHS]
         self._groups: list[MergedRegions] = trace[GROUPS]
-        shown = (*self._detections, *(c.hypothesis for c in self._best(self._graphs)))
-        self._colours = colours_of(
-            one.object for one in (*shown, *(c.hypothesis for c in self._best(self._groups)))
-        )
+        self._colours = colours_of(one.object for one in self._detections)
 
     def draw(self, context: Context) -> tuple[Layer, ...]:
         """Those that the route has the stages for, bottom first."""
@@ -89,16 +86,13 @@ class Layers:
 
     def _matched_graphs(self, canvas: Canvas) -> str:
         graphs = self._best(self._graphs)
-        for graph in reversed(graphs):
-            colour = self._colours[graph.hypothesis.object]
-            points, edges = _thinned(graph)
-            canvas.lines(_closed([graph.hypothesis.box.corners], 1), (*colour, 170))
-            canvas.lines(points[edges], colour, rim=True)
-            canvas.dots(points, colour, 2.2)
-        for hypothesis, points, _ in graphs:
-            name = hypothesis.object
-            canvas.label(hypothesis.box, f"{name}:", _counted(len(points), "point"), self._colours[name])
-        return f"The best {len(graphs)} of {len(self._graphs)} graphs of points that match a view."
+        for graph, colour in reversed(graphs):
+            canvas.outline([graph.hypothesis.box.corners], (*colour, 170), 1, rim=False)
+            canvas.lines(_mesh(graph), colour, rim=True)
+            canvas.dots(graph.points, colour, 2)
+        for (hypothesis, points, _), colour in graphs:
+            canvas.label(hypothesis.box, f"{hypothesis.object}:", _counted(len(points), "point"), colour)
+        return f"The best {len(graphs)} of {len(self._graphs)} graphs of points that match a view. {KEY}"
 
     def _segments(self, canvas: Canvas) -> str:
         regions: Regions = self._products["segmentation"]
@@ -125,18 +119,17 @@ class Layers:
     def _merged_regions(self, canvas: Canvas) -> str:
         groups, labels = self._best(self._groups), self._fine_labels(canvas.size)
         paints = np.zeros((len(self._centres), 3), np.float32)
-        for hypothesis, members in reversed(groups):
-            paints[members] = self._colours[hypothesis.object]
+        for group, colour in reversed(groups):
+            paints[group.members] = colour
         colours, borders = paints[labels], _borders(labels)
         opacity = colours.any(axis=2) * np.where(borders, 0.9, 0.55)
         canvas.wash(colours * np.where(borders, 0.25, 1)[..., None], opacity)
-        for hypothesis, members in groups:
-            colour = self._colours[hypothesis.object]
-            canvas.lines(_closed(outlines_of(np.isin(labels, members)), canvas.zoom), colour, 1.5, rim=True)
-        for hypothesis, members in groups:
-            name = hypothesis.object
-            canvas.label(hypothesis.box, f"{name}:", _counted(len(members), "region"), self._colours[name])
-        return f"The best {len(groups)} of {len(self._groups)} groups, with the regions merged into each."
+        for group, colour in reversed(groups):
+            member = np.isin(np.arange(len(paints)), group.members)
+            canvas.outline([line / canvas.zoom for line in outlines_of(member[labels])], colour)
+        for (hypothesis, members), colour in groups:
+            canvas.label(hypothesis.box, f"{hypothesis.object}:", _counted(len(members), "region"), colour)
+        return f"The best {len(groups)} of {len(self._groups)} groups, with the regions of each. {KEY}"
 
     def _rejected(self, canvas: Canvas) -> str:
         rejected = [fate for fate in self._fates if fate.verdict is not Verdict.REPORTED]
@@ -145,7 +138,7 @@ class Layers:
             if len(shown) < MOST_REJECTED and not in_place(fate.box, shown, CROWDED):
                 shown.append(fate)
         for fate in reversed(shown):
-            canvas.lines(_closed([fate.box.corners], 1), REJECTIONS.get(fate.verdict, GREY), 1.5, rim=True)
+            canvas.outline([fate.box.corners], REJECTIONS.get(fate.verdict, GREY))
         for fate in shown:
             remark = f"{fate.score:.2f}: {fate.verdict}"
             canvas.label(fate.box, fate.object, remark, REJECTIONS.get(fate.verdict, GREY))
@@ -157,13 +150,14 @@ class Layers:
                 outlines = [
                     np.add(outline, (one.mask.left, one.mask.top)) for outline in outlines_of(one.mask.patch)
                 ]
-                canvas.shape(outlines, self._colours[one.object], tint=45)
+                canvas.fill(outlines, (*self._colours[one.object], 45))
+                canvas.outline(outlines, self._colours[one.object])
         for one in self._detections:
             canvas.label(one.box, one.object, f"{one.score:.2f}", self._colours[one.object])
         return f"Detections: {len(self._detections)}, each with its visible part."
 
-    def _best(self, claims: Sequence[Claim]) -> list[Claim]:
-        """The one behind each detection, and then the strongest of other places."""
+    def _best(self, claims: Sequence[Claim]) -> list[tuple[Claim, Colour]]:
+        """The one behind each detection, in its colour, and then the strongest of other places."""
         ranked = sorted(claims, key=lambda claim: -claim.hypothesis.score)
         boxes = np.array([claim.hypothesis.box for claim in ranked]).reshape(-1, 4)
         names = np.array([claim.hypothesis.object for claim in ranked], np.str_)
@@ -171,10 +165,11 @@ class Layers:
         for one in self._detections:
             overlaps = box_overlaps(np.array([one.box]), boxes)[0] * (names == one.object)
             rows += np.flatnonzero(overlaps >= max(ABOUT, 0.8 * overlaps.max(initial=0)))[:1].tolist()
+        colours = {row: self._colours[names[row]] for row in rows}
         for row in range(len(ranked)):
-            if len(rows) < FEWEST_CLAIMS and not (box_overlaps(boxes[[row]], boxes[rows]) > 0.1).any():
+            if len(rows) < FEWEST_CLAIMS and not (box_overlaps(boxes[[row]], boxes[rows]) > 0.02).any():
                 rows.append(row)
-        return [ranked[row] for row in dict.fromkeys(rows)]
+        return [(ranked[row], colours.get(row, GREY)) for row in dict.fromkeys(rows)]
 
     @cached_property
     def _centres(self) -> Floats:
@@ -204,21 +199,16 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _closed(outlines: Sequence[Floats], zoom: Floats | float) -> list[Floats]:
-    return [np.vstack([outline, outline[:1]]) / zoom for outline in outlines]
-
-
-def _thinned(graph: MatchedGraph) -> tuple[Floats, Ints]:
-    """Its nodes, and the shortest edges of each. All of them would be a blot."""
-    count = len(graph.points)
-    rows = np.arange(0, count, -(-count // MOST_NODES) or 1)
-    points = graph.points[rows]
-    lengths = np.linalg.norm(points[:, None] - points, axis=2)
-    lengths[lengths == 0] = np.inf
+def _mesh(graph: MatchedGraph) -> Floats:
+    """(m, 2, 2) the ends of its edges between Delaunay neighbours. All its edges would be a blot."""
+    places = [(x, y) for x, y in graph.points.astype(np.float32).tolist()]
+    if len(known := set(places)) < 2:
+        return np.zeros((0, 2, 2))
+    left, top, width, height = map(int, Box.around(graph.points))
+    delaunay = cv2.Subdiv2D((left - 2, top - 2, width + 5, height + 5))
+    delaunay.insert(sorted(known))
+    sides = [((a, b), (c, d)) for a, b, c, d in np.reshape(delaunay.getEdgeList(), (-1, 4)).tolist()]
     if graph.edges is not None:
-        joined = np.zeros((count, count), np.bool_)
-        joined[tuple(graph.edges.T)] = True
-        lengths[~(joined | joined.T)[np.ix_(rows, rows)]] = np.inf
-    nearest = np.argsort(lengths, axis=1)[:, :NEIGHBOURS]
-    first, rank = np.nonzero(np.isfinite(np.take_along_axis(lengths, nearest, axis=1)))
-    return points, np.column_stack([first, nearest[first, rank]])
+        joined = {frozenset((places[first], places[second])) for first, second in graph.edges.tolist()}
+        sides = [side for side in sides if frozenset(side) in joined]
+    return np.array([side for side in sides if known.issuperset(side)]).reshape(-1, 2, 2)
