@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from findling.cli import calibrating, catalogs, checking, demo, evaluation, jobs, searching, servers
+from findling.cli import (
+    calibrating,
+    catalogs,
+    checking,
+    demo,
+    evaluation,
+    inspecting,
+    jobs,
+    searching,
+    servers,
+)
 from findling.cli.groups import with_groups
 from findling.cli.terminal import Status, complain, emit
 from findling.pipeline.errors import UnauthenticatedError, UnavailableError
@@ -23,6 +33,7 @@ COMMANDS: dict[str, Callable[..., Status]] = {
     "list": catalogs.show,
     "remove": catalogs.remove,
     "evaluate": evaluation.evaluate,
+    "inspect": inspecting.inspect,
     "serve": servers.serve,
     "health": servers.health,
     "status": servers.status,

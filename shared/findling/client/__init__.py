@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from findling.client.library import Library, open_library
     from findling.client.results import Result
     from findling.library.examples import Example, examples_in
+    from findling.library.inspection.reports import Depth, Explanation, Inspection, Layer
     from findling.library.reports import (
         AddReport,
         BackendStatus,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from findling.pipeline.calibration.report import CalibrationReport
     from findling.pipeline.errors import UnauthenticatedError, UnavailableError
     from findling.shared.errors import FindlingError, InputError, NotFoundError
+    from findling.shared.fates import Fate, Verdict
     from findling.shared.geometry import Box
     from findling.shared.pictures import Page
     from findling.shared.products import Detection
@@ -40,13 +42,18 @@ __all__ = [
     "Box",
     "CalibrationReport",
     "CatalogInfo",
+    "Depth",
     "Detection",
     "Example",
+    "Explanation",
     "Failure",
+    "Fate",
     "Finder",
     "FindlingError",
     "InputError",
+    "Inspection",
     "JobInfo",
+    "Layer",
     "Library",
     "NamedScene",
     "NotFoundError",
@@ -57,6 +64,7 @@ __all__ = [
     "StoreError",
     "UnauthenticatedError",
     "UnavailableError",
+    "Verdict",
     "ViewName",
     "examples_in",
     "open_library",
@@ -67,6 +75,7 @@ _HOMES = {
     "client.library": ("Library", "open_library"),
     "client.results": ("Result",),
     "library.examples": ("Example", "examples_in"),
+    "library.inspection.reports": ("Depth", "Explanation", "Inspection", "Layer"),
     "library.reports": (
         "AddReport",
         "BackendStatus",
@@ -81,6 +90,7 @@ _HOMES = {
     "pipeline.calibration.report": ("CalibrationReport",),
     "pipeline.errors": ("UnauthenticatedError", "UnavailableError"),
     "shared.errors": ("FindlingError", "InputError", "NotFoundError"),
+    "shared.fates": ("Fate", "Verdict"),
     "shared.geometry": ("Box",),
     "shared.pictures": ("Page",),
     "shared.products": ("Detection",),
