@@ -83,15 +83,15 @@ def test_the_example_plug_in_gives_the_same_in_process_and_by_address(tmp_path):
     scene = Scene(pictures.paste(pictures.background(size=(320, 240)), thing, (200, 110), angle=30))
     local = read_route(EXAMPLE / "pipeline.toml")
 
-    with installed(tmp_path / "site"), StageProcess(local[2], tmp_path / "log") as server:
-        remote = (*local[:2], named_step("segmentation", server.address), *local[3:])
+    with installed(tmp_path / "site"), StageProcess(local[3], tmp_path / "log") as server:
+        remote = (*local[:3], named_step("segmentation", server.address), *local[4:])
         recognisers = [Recogniser(route) for route in (local, remote)]
         here, there = (one.detect(scene, models_of(one, view), Context()) for one in recognisers)
-        assert problems(local[2]) == problems(remote[2]) == []
+        assert problems(local[3]) == problems(remote[3]) == []
 
     assert here[0].box == pytest.approx(pictures.pasted_box(thing, (200, 110), angle=30), abs=6)
     assert same(here, there)
-    assert len({one.operators[2].key for one in (*recognisers, Recogniser())}) == 3
+    assert len({one.operators[3].key for one in (*recognisers, Recogniser())}) == 3
 
 
 def test_a_setting_changes_the_keys_of_all_that_is_derived_from_it_and_no_others():

@@ -12,7 +12,7 @@ from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
 from findling.shared.products import Detections, Hypotheses, Regions, Scene
-from findling.shared.stages import Product
+from findling.shared.stages import Product, is_idle
 from findling.shared.views import EnrolledView, View
 
 Models: TypeAlias = Mapping[str, Model]
@@ -73,7 +73,12 @@ class Recogniser:
                     proposals[operator] = products["hypotheses"]
             return proposals
 
-        proposed = {op: found for lane in context.spread(follow, self._lanes) for op, found in lane.items()}
+        lanes = [lane for lane in self._lanes if _has_work(lane, models)]
+        if not lanes or is_idle(models[self._verifier.key]):
+            raise InputError(
+                "this pipeline can look for none of these examples; the default one takes all kinds"
+            )
+        proposed = {op: found for lane in context.spread(follow, lanes) for op, found in lane.items()}
         # In the route's order, whichever lane ends first.
         hypotheses = tuple(chain.from_iterable(proposed.get(operator, ()) for operator in self.operators))
         context.note("hypotheses", hypotheses)
@@ -100,3 +105,7 @@ class Recogniser:
         if not lanes:
             raise InputError("the route needs a matching or a grouping step")
         return list(lanes.values())
+
+
+def _has_work(lane: Sequence[Operator], models: Models) -> bool:
+    return any(not is_idle(models[operator.key]) for operator in lane if operator.learns)
