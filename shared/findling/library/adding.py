@@ -1,14 +1,16 @@
 """Taking examples into the store, before any catalog refers to them."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 from findling.library.derived import Derived
-from findling.library.examples import Example, blaming
+from findling.library.examples import Example, blaming, check_views
+from findling.library.photos import Decoded, read_in_batches, spread_by_photo
 from findling.library.reports import AddReport, Failure, Progress, ViewName
 from findling.library.versions import Entry, Original, Version
 from findling.shared.context import Context
 from findling.shared.errors import InputError
+from findling.shared.pictures import Picture, read_picture
 
 # A batch costs one transaction, and its files are in memory together.
 BATCH_SIZE = 256
@@ -37,6 +39,7 @@ class Intake:
     def take(self, examples: Sequence[Example], on_progress: Progress | None = None) -> None:
         """Enrol and store some more examples, on all cores."""
         first = len(self)
+        check_views(first + len(examples))
 
         def settle(index: int, outcome: Entry | Failure) -> None:
             with self._lock:
@@ -44,19 +47,21 @@ class Intake:
                 if on_progress:
                     on_progress(len(self) - first, len(examples))
 
-        def keep(item: tuple[int, Original]) -> None:
+        def enrol(item: tuple[int, Original], decoded: Decoded) -> None:
             index, original = item
             try:
                 with blaming(examples[index].label):
-                    self._derived.keep(original, self._context)
+                    self._derived.enrol(original, decoded, self._context)
             except InputError as error:
                 settle(index, Failure(examples[index].label, str(error)))
             else:
                 settle(index, original.entry)
 
-        for batch in _batches(examples, settle):
+        for batch in read_in_batches(examples, BATCH_SIZE, BATCH_BYTES, settle):
             self._derived.admit(list(batch.values()), self._holder)
-            self._context.spread(keep, list(batch.items()))
+            spread_by_photo(enrol, list(batch.items()), _photo, _decode, self._context)
+            sound = (one for index, one in batch.items() if isinstance(self._outcomes[first + index], Entry))
+            self._derived.originals.keep(sound, self._context)
 
     def report(self, before: Version | None) -> AddReport:
         """What the examples did to a catalog that held `before`."""
@@ -71,20 +76,9 @@ class Intake:
         return AddReport(tuple(added), tuple(replaced), tuple(unchanged), self.failures)
 
 
-def _batches(
-    examples: Sequence[Example], on_failure: Callable[[int, Failure], None]
-) -> Iterator[dict[int, Original]]:
-    batch, size = {}, 0
-    for index, example in enumerate(examples):
-        try:
-            with blaming(example.label):
-                batch[index] = Original.read(example)
-        except InputError as error:
-            on_failure(index, Failure(example.label, str(error)))
-            continue
-        size += sum(map(len, batch[index].files.values()))
-        if len(batch) >= BATCH_SIZE or size >= BATCH_BYTES:
-            yield batch
-            batch, size = {}, 0
-    if batch:
-        yield batch
+def _photo(item: tuple[int, Original]) -> str:
+    return item[1].entry.picture
+
+
+def _decode(item: tuple[int, Original]) -> Picture:
+    return read_picture(item[1].picture)

@@ -13,6 +13,7 @@ from typing import Self
 from obstore.exceptions import BaseError, GenericError
 from obstore.store import LocalStore, S3Store
 
+from findling.library.disk import cause_of, check_room, written_whole
 from findling.library.places import Places
 from findling.library.reports import StoreDownError, StoreError
 from findling.pipeline.archive import DamagedError, pack_model, unpack_model
@@ -20,6 +21,8 @@ from findling.shared.errors import InputError
 from findling.shared.model import Model
 
 UPLOADS = 8  # At once. S3 takes tens of milliseconds over each, however small.
+# These have checksums and are made again if need be, so nothing waits for them to reach the disk.
+REBUILT = "enrolled/", "models/", "trials/"
 
 
 class Blobs:
@@ -41,8 +44,22 @@ class Blobs:
         return cls(Places.of(None).blobs)
 
     def put(self, key: str, data: bytes | Iterable[memoryview]) -> None:
-        with self._explained():
-            self.objects.put(key, data if isinstance(data, bytes) else iter(data), max_concurrency=2)
+        if self._folder is None:
+            with self._explained():
+                self.objects.put(key, data if isinstance(data, bytes) else iter(data), max_concurrency=2)
+            return
+        try:
+            with written_whole(self._folder / key, durable=not key.startswith(REBUILT)) as file:
+                for piece in [data] if isinstance(data, bytes) else data:
+                    check_room(self._folder, len(piece))
+                    file.write(piece)
+        except OSError as error:
+            raise StoreError(f"{self._name}: {cause_of(error)}") from error
+
+    def has(self, key: str) -> bool:
+        with self._explained(), suppress(FileNotFoundError):
+            return bool(self.objects.head(key))
+        return False
 
     def put_all(self, blobs: Mapping[str, bytes]) -> None:
         with ThreadPoolExecutor(1 if self._folder else UPLOADS) as pool:

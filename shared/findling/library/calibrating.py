@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from findling.library.curator import Curator, searchable
 from findling.library.store import LEASE, Store
@@ -13,6 +14,7 @@ from findling.pipeline.operators import fingerprint
 from findling.pipeline.recogniser import Models
 from findling.shared.calibration import Brief, Record, Tuning
 from findling.shared.context import Context
+from findling.shared.findings import Findings
 from findling.shared.views import View
 
 
@@ -36,6 +38,23 @@ def calibrate(
         report = views.conclude(catalog, brief, outcome, context)
     curator.store.sweep()
     return report
+
+
+class LastCalibration(NamedTuple):
+    report: CalibrationReport
+    stale: bool
+    """Whether views were added, changed or removed since."""
+
+
+def last_calibration(curator: Curator, catalog: str, context: Context) -> LastCalibration | None:
+    """The calibration that is in use. Its page is made anew, since an imported one could hold anything."""
+    with curator.store.holder() as holder:
+        version = curator.catalogs.pin(catalog, holder, LEASE)
+        if (found := curator.derived.outcomes.findings(version)) is None:
+            return None
+        findings, brief = found
+        report = StoredViews(curator, version, holder, {}).report(catalog, findings, context)
+    return LastCalibration(report, stale=brief.views != version.listings)
 
 
 class StoredViews:
@@ -72,9 +91,15 @@ class StoredViews:
     def conclude(self, catalog: str, brief: Brief, outcome: Record, context: Context) -> CalibrationReport:
         """Put the outcome to use, and report on it."""
         findings = self._derived.outcomes.calibration.calibrator.findings(brief, outcome)
-        report = report_of(f"Calibration of {catalog}", findings, lambda key: self.view(key, context))
-        self._curator.adopt(catalog, outcome, context)
+        report = self.report(catalog, findings, context)
+        self._curator.adopt(catalog, outcome, brief, context)
         return report
+
+    def report(self, catalog: str, findings: Findings, context: Context) -> CalibrationReport:
+        def view(key: str) -> View | None:
+            return self.view(key, context) if key in self._entries else None
+
+        return report_of(f"Calibration of {catalog}", findings, view)
 
 
 class _StoredLedger(Ledger):

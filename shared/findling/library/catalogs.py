@@ -7,13 +7,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, distinct, func, insert, select, update
 
 from findling.library.database import Database
-from findling.library.reports import CatalogInfo
+from findling.library.reports import CatalogInfo, ViewInfo
 from findling.library.schema import catalogs, entries, outcomes
 from findling.library.store import hold
 from findling.library.versions import Entry, Version, checked_name
 from findling.shared.errors import NotFoundError
 
-_VERSION = [*(entries.c[field] for field in Entry._fields), outcomes.c.route, outcomes.c.file]
+_ENTRY = [entries.c[field] for field in Entry._fields]
+_VERSION = [*_ENTRY, outcomes.c.route, outcomes.c.file]
 _ITS_OUTCOMES = outcomes, outcomes.c.version == entries.c.version
 _AT_HEAD = entries.c.version == catalogs.c.head
 
@@ -45,6 +46,22 @@ class Catalogs:
     def head_or_none(self, name: str) -> Version | None:
         with self._database.transaction() as connection:
             return _head(connection, name)
+
+    def views(self, name: str, object: str | None = None) -> list[ViewInfo]:
+        """Those of a catalog or of one object, negatives included, by their names."""
+        version = self.head(name)
+        some = version.entries.values() if object is None else version.chosen(object)
+        return sorted((entry.info for entry in some), key=lambda info: info[:3])
+
+    def entry(self, name: str, object: str, view: str, negative: bool) -> Entry:
+        """One view, without reading all the others."""
+        names = checked_name("an object", object), checked_name("a view", view)
+        this = (entries.c.object == names[0]), (entries.c.view == names[1]), (entries.c.negative == negative)
+        query = select(*_ENTRY).where(entries.c.version == self.head_key(name), *this)
+        with self._database.transaction() as connection:
+            row = connection.execute(query).first()
+        # The head may have moved between the two statements.
+        return Entry._make(row) if row else self.head(name).chosen(object, view, negative)[0]
 
     def pin(self, name: str, holder: str, lease: timedelta | None = None) -> Version:
         """The catalog's version now, which outlives any change until `holder` is released."""

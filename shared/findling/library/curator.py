@@ -1,21 +1,27 @@
 """What can be done to a store's catalogs, by a command on this machine or by a gateway."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 
 from findling.library.adding import Intake
 from findling.library.catalogs import Catalogs, no_catalog
+from findling.library.cautions import cautions
 from findling.library.derived import Derived
-from findling.library.examples import Examples, gather
-from findling.library.reports import AddReport, Progress
+from findling.library.examples import Examples, check_views, gather
+from findling.library.reports import AddReport, Caution, Progress, StoreError
 from findling.library.store import LEASE, Store
-from findling.library.versions import Version, checked_name
+from findling.library.versions import Version
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import Route
-from findling.shared.calibration import Record
+from findling.shared.calibration import Brief, Record
 from findling.shared.context import Context
 from findling.shared.errors import InputError, NotFoundError
+from findling.shared.negatives import known_as
+
+log = logging.getLogger(__name__)
 
 
 class Curator:
@@ -33,9 +39,11 @@ class Curator:
     def add(
         self, catalog: str, examples: Examples, context: Context, on_progress: Progress | None = None
     ) -> AddReport:
-        checked_name("a catalog", catalog)
+        given, head = gather(examples), self.catalogs.head_or_none(catalog) or Version({})
+        named = {(known_as(str(one.object), one.negative), one.view) for one in given if one.view}
+        check_views(len(named | head.entries.keys()))  # Now, and not after hours of enrolling.
         with self.intake(context) as intake:
-            intake.take(gather(examples), on_progress)
+            intake.take(given, on_progress)
             return self.commit(catalog, intake, context)
 
     @contextmanager
@@ -47,32 +55,74 @@ class Curator:
 
     def commit(self, catalog: str, intake: Intake, context: Context) -> AddReport:
         """Put all that was taken in into a catalog at once."""
+        entries, noted = intake.entries, list[tuple[Caution, ...]]()
 
         def with_intake(old: Version | None) -> Version:
-            return (old or Version({})).extended(intake.entries)
+            return (old or Version({})).extended(entries)
 
-        if intake.failures and not intake.entries:
+        def examine(old: Version | None, new: Version) -> None:
+            fresh = [one for one in entries if not old or old.entries.get(one.slot) != one]
+            noted.append(cautions(new, fresh, lambda one: self.derived.enrolled(one, context).view, context))
+
+        if intake.failures and not entries:
             return intake.report(None)
-        before = self.catalogs.change(catalog, with_intake)
-        self._compile(catalog, context)
-        return intake.report(before)
+        before = self.change(catalog, with_intake, context, examine)
+        return replace(intake.report(before), cautions=noted[0])
 
-    def remove(self, catalog: str, object: str | None, context: Context) -> None:
-        def without_object(old: Version | None) -> Version:
+    def change(
+        self,
+        catalog: str,
+        edit: Callable[[Version | None], Version],
+        context: Context,
+        examine: Callable[[Version | None, Version], None] | None = None,
+    ) -> Version | None:
+        """As `Catalogs.change`, but the models come first: if they cannot be made, nothing changes.
+
+        `examine` sees the old version and the new, whose views are held, before the catalog moves.
+        """
+        with self.store.holder() as holder:
+            new = edit(old := self.catalogs.head_or_none(catalog))
+            self.catalogs.pin_unnamed(new, holder, LEASE)
+            if new.objects:
+                self.derived.models(new, holder, context)
+            if examine:
+                self.derived.hold_views(new, holder)
+                examine(old, new)
+            before = self.catalogs.change(catalog, edit)
+        if before != old:  # Another command came first, so those were not the models that are needed.
+            self._compile(catalog, context)
+        return before
+
+    def remove(
+        self,
+        catalog: str,
+        object: str | None,
+        context: Context,
+        view: str | None = None,
+        negative: bool | None = None,
+    ) -> None:
+        """Remove the views that `Version.chosen` gives, or with no object the catalog."""
+
+        def without(old: Version | None) -> Version:
             if old is None:
                 raise no_catalog(catalog)
-            if object not in old.objects:
-                raise NotFoundError(f"the catalog {catalog!r} has no object named {object!r}")
-            return Version.of((one for one in old.entries.values() if one.object != object), old.outcomes)
+            gone = {entry.key for entry in old.chosen(str(object), view, negative)}
+            return Version.of((one for one in old.entries.values() if one.key not in gone), old.outcomes)
 
-        if object is None:
+        if object is not None:
+            self.catalogs.change(catalog, without)
+        elif view is None and negative is None:
             self.catalogs.drop(catalog)
         else:
-            self.catalogs.change(catalog, without_object)
-        self._compile(catalog, context)
+            raise InputError("name the object whose view or negatives are to be removed")
+        # The models come last here, since this is how users free a full disk and drop damaged views.
         self.store.sweep()
+        try:
+            self._compile(catalog, context)
+        except StoreError as error:
+            log.warning("it is removed, but the rest of the catalog is not ready to use: %s", error)
 
-    def adopt(self, catalog: str, outcome: Record, context: Context) -> None:
+    def adopt(self, catalog: str, outcome: Record, brief: Brief, context: Context) -> None:
         """Give a catalog the outcome of its calibration, whatever has been added to it meanwhile."""
 
         def calibrated(old: Version | None) -> Version:
@@ -81,9 +131,8 @@ class Curator:
             return Version.of(old.entries.values(), {**old.outcomes, **kept})
 
         with self.store.holder() as holder:
-            kept = self.derived.outcomes.keep(outcome, holder)
-            self.catalogs.change(catalog, calibrated)
-        self._compile(catalog, context)
+            kept = self.derived.outcomes.keep(outcome, brief, holder)
+            self.change(catalog, calibrated, context)
 
     def load(self, catalog: str, context: Context) -> tuple[Version, Models]:
         """A catalog's version now, and its models. The store is written only if some are missing."""
@@ -102,11 +151,11 @@ class Curator:
             version = Version({})
             with suppress(NotFoundError):  # The catalog was removed, by this command or another.
                 version = self.catalogs.pin(catalog, holder, LEASE)
-            if version.entries:
+            if version.objects:
                 self.derived.models(version, holder, context)
 
 
 def searchable(catalog: str, version: Version) -> Version:
-    if not version.entries:
+    if not version.objects:
         raise InputError(f"the catalog {catalog!r} has no objects to look for")
     return version

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
+from findling.library.disk import FULL, READ_ONLY
 from findling.library.reports import StoreDownError, StoreError
 from findling.library.schema import REVISION
 from findling.shared.errors import InputError
@@ -16,6 +17,16 @@ CONNECT_WAIT = 10
 
 # What takes the store's lock until the end of the transaction. The number is arbitrary.
 _LOCKS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7381504227)"}
+# Failures that waiting does not cure, by SQLite's name or PostgreSQL's code.
+_REFUSALS = {
+    "SQLITE_FULL": FULL,
+    "53100": FULL,
+    "SQLITE_READONLY": READ_ONLY,
+    "25006": READ_ONLY,
+    "SQLITE_IOERR_WRITE": "the disk takes no more: it may be full, or failing",
+    "SQLITE_CANTOPEN": "it cannot be opened: its folder is read-only, full or missing",
+    "SQLITE_CORRUPT": "the database is damaged; put back a copy of it",
+}
 _migrating = threading.Lock()  # Alembic keeps its context in globals.
 
 
@@ -44,6 +55,9 @@ class Database:
             with self._engine.begin() as connection:
                 yield connection
         except DBAPIError as error:
+            code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None) or ""
+            if refusal := next((text for start, text in _REFUSALS.items() if code.startswith(start)), None):
+                raise StoreError(f"{self._name}: {refusal}") from error
             cause = str(error.orig).partition("\n")[0]
             kind = StoreDownError if isinstance(error, OperationalError) else StoreError
             raise kind(f"{self._name}: {cause}") from error

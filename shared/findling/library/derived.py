@@ -1,26 +1,30 @@
 """Enrolled views and models: kept under a key of all that they depend on, and made again when absent."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from findling.library.examples import blaming, cut_view
+from findling.library.originals import Originals, file_key
 from findling.library.outcomes import Outcomes
+from findling.library.photos import Decoded, spread_by_photo
 from findling.library.reports import StoreError
 from findling.library.store import Store
-from findling.library.versions import Entry, Original, Version, file_hash, is_calibrated
+from findling.library.versions import Entry, Original, Version, is_calibrated
 from findling.pipeline.archive import DamagedError, pack_enrolled, unpack_enrolled
 from findling.pipeline.calibration.rounds import tuned
 from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
-from findling.shared import extent
+from findling.shared import extent, sketches
 from findling.shared.calibration import Tuning
 from findling.shared.context import Context
 from findling.shared.model import Model
-from findling.shared.views import WORKING_AREA, EnrolledView
+from findling.shared.pictures import Picture, read_picture
+from findling.shared.views import WORKING_AREA, EnrolledView, View
 
-_CUTTING = extent.VERSION, WORKING_AREA  # With an entry, these settle its view.
+_CUTTING = extent.VERSION, sketches.VERSION, WORKING_AREA  # With an entry, these settle its view.
 
 
 class Derived:
@@ -28,7 +32,7 @@ class Derived:
 
     def __init__(self, store: Store, recogniser: Recogniser) -> None:
         self.recogniser = recogniser
-        self._store = store
+        self._store, self.originals = store, Originals(store.blobs)
         self._enrolment = fingerprint(_CUTTING, recogniser.enrolment_key)
         # Roles name the route without its versions: an upgrade supersedes blobs, and another route does not.
         self._route = fingerprint([(op.step.stage, op.name, op.settings) for op in recogniser.operators])
@@ -62,30 +66,39 @@ class Derived:
         def lesson(key: str) -> EnrolledView:
             return replace(self.enrolled(entries[key], context), **unread)
 
+        self._enrol_siblings(version, context)
         return tuned(learner, list(entries), lesson, tuning, context)
 
     def hold_views(self, version: Version, holder: str) -> None:
         self._store.reserve(holder, self._enrolled_blobs(version.entries.values()))
 
-    def enrolled(self, entry: Entry, context: Context) -> EnrolledView:
+    def enrolled(self, entry: Entry, context: Context, decoded: Decoded | None = None) -> EnrolledView:
         """A view that is held. Afterwards it is in the blob `enrolled_key(entry)`."""
+
+        def cut() -> View:
+            mask = self.originals.file(entry, entry.mask) if entry.mask else None
+            return _cut(entry, decoded() if decoded else self._decode(entry), mask)
+
         with blaming(f"the stored view {entry.object}/{entry.view}"):
-            return self._enrolled(entry, self._original, context)
+            return self._enrolled(entry, cut, context)
+
+    def stored(self, entry: Entry) -> EnrolledView | None:
+        """The view, if it is there and sound. This needs no hold."""
+        with suppress(DamagedError):
+            return unpack_enrolled(self._store.blobs.get(self.enrolled_key(entry)) or b"")
+        return None
 
     def enrolled_key(self, entry: Entry) -> str:
         return f"enrolled/{fingerprint(entry.key, self._enrolment)}"
 
     def admit(self, originals: Sequence[Original], holder: str) -> None:
-        """Hold these for `keep`."""
-        files = {hash: _file_key(hash) for original in originals for hash in original.files}
+        """Hold these, so that they can be enrolled and kept."""
+        files = {hash: file_key(hash) for original in originals for hash in original.files}
         self._store.reserve(holder, {"file": files} | self._enrolled_blobs(o.entry for o in originals))
 
-    def keep(self, original: Original, context: Context) -> None:
-        """Enrol an original that was admitted, and store its files. Any that were lost are put back."""
-        self._enrolled(original.entry, lambda _: original, context)
-        for hash, data in original.files.items():
-            if self._store.blobs.get(_file_key(hash)) != data:
-                self._store.blobs.put(_file_key(hash), data)
+    def enrol(self, original: Original, decoded: Decoded, context: Context) -> None:
+        """Enrol an original that was admitted, unless that was done before."""
+        self._enrolled(original.entry, lambda: _cut(original.entry, decoded(), original.mask), context)
 
     def _model(self, version: Version, learner: Operator, holder: str, context: Context) -> Model:
         key, blobs = self.model_key(version.key, learner), self._store.blobs
@@ -99,26 +112,29 @@ class Derived:
             return model
         raise StoreError(f"the store lost the blob {key} as soon as it was written")
 
-    def _enrolled(self, entry: Entry, fetch: Callable[[Entry], Original], context: Context) -> EnrolledView:
-        key = self.enrolled_key(entry)
-        with suppress(DamagedError):
-            return unpack_enrolled(self._store.blobs.get(key) or b"")
-        enrolled = self.recogniser.enrol(cut_view(fetch(entry).to_example()), context)
-        self._store.blobs.put(key, pack_enrolled(enrolled))
+    def _enrolled(self, entry: Entry, cut: Callable[[], View], context: Context) -> EnrolledView:
+        if (enrolled := self.stored(entry)) is None:
+            enrolled = self.recogniser.enrol(cut(), context)
+            self._store.blobs.put(self.enrolled_key(entry), pack_enrolled(enrolled))
         return enrolled
 
-    def _original(self, entry: Entry) -> Original:
-        files = {hash: self._store.blobs.get(_file_key(hash)) or b"" for hash in entry.files}
-        if any(file_hash(data) != hash for hash, data in files.items()):
-            raise StoreError(
-                f"the stored picture of {entry.object}/{entry.view} is missing or damaged; "
-                "add it again, or remove its object"
-            )
-        return Original(entry, files)
+    def _enrol_siblings(self, version: Version, context: Context) -> None:
+        """Make the missing views that share a photo. One by one, each would decode it."""
+        uses = Counter(entry.picture for entry in version.entries.values())
+
+        def enrol(entry: Entry, decoded: Decoded) -> None:
+            if not self._store.blobs.has(self.enrolled_key(entry)):
+                self.enrolled(entry, context, decoded)
+
+        siblings = [entry for entry in version.entries.values() if uses[entry.picture] > 1]
+        spread_by_photo(enrol, siblings, lambda entry: entry.picture, self._decode, context)
+
+    def _decode(self, entry: Entry) -> Picture:
+        return read_picture(self.originals.file(entry, entry.picture))
 
     def _enrolled_blobs(self, entries: Iterable[Entry]) -> dict[str, dict[str, str]]:
         return {f"enrolment of {self._route}": {entry.key: self.enrolled_key(entry) for entry in entries}}
 
 
-def _file_key(hash: str) -> str:
-    return f"files/{hash}"
+def _cut(entry: Entry, picture: Picture, mask: bytes | None) -> View:
+    return cut_view(entry.example(picture.pixels, mask), picture)

@@ -8,7 +8,7 @@ decides and deletes under the same lock, so it never takes a blob from under a w
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -19,7 +19,7 @@ from findling.library import schema
 from findling.library.blobs import Blobs
 from findling.library.database import Database
 from findling.library.places import Places
-from findling.library.reports import StoreError
+from findling.library.reports import StoreDownError, StoreError
 
 LEASE = timedelta(days=2)  # How long the holds of a command outlive it, if it is killed.
 
@@ -42,8 +42,17 @@ class Store:
         holder = uuid.uuid4().hex
         try:
             yield holder
-        finally:
+        except StoreError as error:
+            # On a full disk, what was written in vain must not keep the space. The first error is the cause.
+            with suppress(StoreError):
+                self.release(holder)
+                if not isinstance(error, StoreDownError):
+                    self.sweep()
+            raise
+        except BaseException:
             self.release(holder)
+            raise
+        self.release(holder)
 
     def release(self, holder: str) -> None:
         with self.database.locked() as connection:

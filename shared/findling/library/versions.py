@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,9 @@ from findling.library.reports import ViewInfo, ViewName
 from findling.pipeline.operators import fingerprint
 from findling.shared.calibration import Listing
 from findling.shared.errors import InputError, NotFoundError
+from findling.shared.limits import check_file_size
 from findling.shared.negatives import is_negative, known_as
-from findling.shared.pictures import Source, encode_png, read_picture
+from findling.shared.pictures import Source, encode_png, read_file, read_picture
 
 LONGEST_NAME = 500
 _CALIBRATED = "+"
@@ -70,6 +70,11 @@ class Entry(NamedTuple):
         box = None if self.box is None else tuple(self.box)
         return ViewInfo(self.object, self.view, self.negative, self.sketch, self.mask is not None, box)
 
+    def example(self, picture: Source, mask: Source | None) -> Example:
+        """As it was given, from its files."""
+        object, view, negative, sketch, _, box = self.info
+        return Example(picture, object, view, mask, box, negative=negative, sketch=sketch)
+
 
 @dataclass(frozen=True)
 class Version:
@@ -102,6 +107,16 @@ class Version:
         for object, view in sorted(one.name for one in self.entries.values() if not one.negative):
             objects.setdefault(object, []).append(view)
         return objects
+
+    def chosen(self, object: str, view: str | None = None, negative: bool | None = None) -> list[Entry]:
+        """An object's views, or those of one name: its negatives, its others, or by default both."""
+        own = [entry for entry in self.entries.values() if entry.object == object]
+        if not own:
+            raise NotFoundError(f"the catalog has no object named {object!r}")
+        if some := [one for one in own if view in (None, one.view) and negative in (None, one.negative)]:
+            return some
+        kind = "negative" if negative else "view"
+        raise NotFoundError(f"{object!r} has no {kind}" + ("" if view is None else f" named {view!r}"))
 
     def displaced_by(self, entry: Entry) -> Entry | None:
         """The view in its slot, or else the very same view, of which the user now says the opposite."""
@@ -143,10 +158,6 @@ class Original(NamedTuple):
     def mask(self) -> bytes | None:
         return None if self.entry.mask is None else self.files[self.entry.mask]
 
-    def to_example(self) -> Example:
-        object, view, negative, sketch, _, box = self.entry.info
-        return Example(self.picture, object, view, self.mask, box, negative=negative, sketch=sketch)
-
 
 def is_calibrated(version_key: str) -> bool:
     return _CALIBRATED in version_key
@@ -177,11 +188,9 @@ def check_objects(wanted: Iterable[str], known: Collection[str]) -> None:
 def file_of(source: Source, bgr: bool) -> bytes:
     """A file byte for byte, and a picture from memory as a PNG."""
     if isinstance(source, bytes):
+        check_file_size(len(source))
         return source
     if isinstance(source, str | os.PathLike):
-        try:
-            return Path(source).read_bytes()
-        except OSError as error:
-            raise InputError(f"{os.fspath(source)}: {str(error.strerror).lower()}") from error
+        return read_file(source)
     picture = read_picture(source, bgr=bgr)
     return encode_png(picture.pixels if picture.alpha is None else np.dstack([picture.pixels, picture.alpha]))

@@ -7,6 +7,7 @@ from findling.pipeline.calibration.rounds import tuned
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.shared.calibration import FALSE_HITS, Brief, Listing, Tuning
 from findling.shared.context import Context
+from findling.shared.negatives import is_negative
 from findling.shared.views import View
 
 
@@ -22,7 +23,8 @@ class LooseViews:
         self._backgrounds = {hashlib.sha256(file).hexdigest(): file for file in backgrounds}
 
     def brief(self, false_hits: float = FALSE_HITS) -> Brief:
-        views = (Listing(one.view.object, one.view.name, key) for key, one in self._enrolled.items())
+        photos = (one.view for one in self._enrolled.values() if not one.view.sketch)
+        views = (Listing(view.object, view.name, view.key) for view in photos if not is_negative(view.object))
         return Brief(tuple(sorted(views)), tuple(sorted(self._backgrounds)), false_hits)
 
     def view(self, key: str, context: Context) -> View:

@@ -22,14 +22,14 @@ class CalibrationReport(NamedTuple):
     """A whole page, with these and the plots."""
 
 
-def report_of(title: str, findings: Findings, view: Callable[[str], View]) -> CalibrationReport:
-    """`view` gives the view that has a key."""
+def report_of(title: str, findings: Findings, view: Callable[[str], View | None]) -> CalibrationReport:
+    """`view` gives the view that has a key, unless it is gone."""
     page = Page(title, findings.figures)
     for section in findings.sections:
         page.add_section(section)
         folded = len(section.galleries) > OPEN_GALLERIES
         for gallery in section.galleries:
-            pictures = [_thumbnail(view(key)) for key in gallery.views[:MOST_PICTURES]]
+            pictures = [_thumbnail(one) for key in gallery.views[:MOST_PICTURES] if (one := view(key))]
             left_out = len(gallery.views) - len(pictures)
             page.add_gallery(gallery.title, pictures, left_out=left_out, style="views", folded=folded)
     return CalibrationReport(findings.figures, tuple(findings.advice), page.html)
