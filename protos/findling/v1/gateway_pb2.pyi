@@ -18,6 +18,7 @@ from collections import abc as _abc
 from findling.v1 import calibration_pb2 as _calibration_pb2
 from findling.v1 import products_pb2 as _products_pb2
 from findling.v1 import queue_pb2 as _queue_pb2
+from findling.v1 import stage_pb2 as _stage_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -82,6 +83,9 @@ class Example(_message.Message):
     MASK_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     LABEL_FIELD_NUMBER: _builtins.int
+    NEGATIVE_FIELD_NUMBER: _builtins.int
+    SKETCH_FIELD_NUMBER: _builtins.int
+    SAME_PICTURE_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """The object's name: 1 to 500 characters, with no NUL, as are all names."""
     view: _builtins.str
@@ -89,9 +93,17 @@ class Example(_message.Message):
     picture: _builtins.bytes
     """The bytes of a picture file, such as a JPEG or a PNG."""
     mask: _builtins.bytes
-    """A picture file of the same size, bright or opaque on the object. Unset, the gateway finds the object."""
+    """A picture file of the same size or of the box's, bright or opaque on the object. Unset, the gateway
+    finds the object.
+    """
     label: _builtins.str
     """What messages call this example, such as its file's name. It is never opened."""
+    negative: _builtins.bool
+    """Whether it shows a look-alike, which is never reported. It may have the name of what it resembles."""
+    sketch: _builtins.bool
+    """Whether it is a line drawing of the object."""
+    same_picture: _builtins.bool
+    """Whether its picture is that of the example before it in the request, so that `picture` is left empty."""
     @_builtins.property
     def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """x, y, width and height in pixels of the part that holds the object. If empty, the whole picture."""
@@ -105,10 +117,13 @@ class Example(_message.Message):
         mask: _builtins.bytes | None = ...,
         box: _abc.Iterable[_builtins.float] | None = ...,
         label: _builtins.str = ...,
+        negative: _builtins.bool = ...,
+        sketch: _builtins.bool = ...,
+        same_picture: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_mask", b"_mask", "mask", b"mask"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mask", b"_mask", "box", b"box", "label", b"label", "mask", b"mask", "object", b"object", "picture", b"picture", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_mask", b"_mask", "box", b"box", "label", b"label", "mask", b"mask", "negative", b"negative", "object", b"object", "picture", b"picture", "same_picture", b"same_picture", "sketch", b"sketch", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__mask: _TypeAlias = _typing.Literal["mask"]  # noqa: Y015
     _WhichOneofArgType__mask: _TypeAlias = _typing.Literal["_mask", b"_mask"]  # noqa: Y015
@@ -169,6 +184,78 @@ class RejectedExample(_message.Message):
 Global___RejectedExample: _TypeAlias = RejectedExample  # noqa: Y015
 
 @_typing.final
+class Caution(_message.Message):
+    """A view that was added, though it may disappoint: it is weak, or nearly another object's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIEW_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """One line, which names the view too."""
+    @_builtins.property
+    def view(self) -> Global___ViewName:
+        """The view."""
+
+    def __init__(
+        self,
+        *,
+        view: Global___ViewName | None = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Caution: _TypeAlias = Caution  # noqa: Y015
+
+@_typing.final
+class ViewInfo(_message.Message):
+    """How a view was given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBJECT_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    NEGATIVE_FIELD_NUMBER: _builtins.int
+    SKETCH_FIELD_NUMBER: _builtins.int
+    MASKED_FIELD_NUMBER: _builtins.int
+    BOX_FIELD_NUMBER: _builtins.int
+    object: _builtins.str
+    """The object's name."""
+    view: _builtins.str
+    """The view's name within the object."""
+    negative: _builtins.bool
+    """As in `Example`."""
+    sketch: _builtins.bool
+    """As in `Example`."""
+    masked: _builtins.bool
+    """Whether it has a mask."""
+    @_builtins.property
+    def box(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """As in `Example`."""
+
+    def __init__(
+        self,
+        *,
+        object: _builtins.str = ...,
+        view: _builtins.str = ...,
+        negative: _builtins.bool = ...,
+        sketch: _builtins.bool = ...,
+        masked: _builtins.bool = ...,
+        box: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["box", b"box", "masked", b"masked", "negative", b"negative", "object", b"object", "sketch", b"sketch", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ViewInfo: _TypeAlias = ViewInfo  # noqa: Y015
+
+@_typing.final
 class AddReport(_message.Message):
     """What became of each example."""
 
@@ -178,6 +265,7 @@ class AddReport(_message.Message):
     REPLACED_FIELD_NUMBER: _builtins.int
     UNCHANGED_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
+    CAUTIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def added(self) -> _containers.RepeatedCompositeFieldContainer[Global___ViewName]:
         """The views that are new."""
@@ -194,6 +282,10 @@ class AddReport(_message.Message):
     def failed(self) -> _containers.RepeatedCompositeFieldContainer[Global___RejectedExample]:
         """The rest."""
 
+    @_builtins.property
+    def cautions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Caution]:
+        """Of the views that were added or replaced."""
+
     def __init__(
         self,
         *,
@@ -201,10 +293,11 @@ class AddReport(_message.Message):
         replaced: _abc.Iterable[Global___ViewName] | None = ...,
         unchanged: _abc.Iterable[Global___ViewName] | None = ...,
         failed: _abc.Iterable[Global___RejectedExample] | None = ...,
+        cautions: _abc.Iterable[Global___Caution] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "failed", b"failed", "replaced", b"replaced", "unchanged", b"unchanged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "cautions", b"cautions", "failed", b"failed", "replaced", b"replaced", "unchanged", b"unchanged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -223,7 +316,7 @@ class Catalog(_message.Message):
     name: _builtins.str
     """Its name."""
     objects: _builtins.int
-    """How many objects it has."""
+    """How many objects it has, negatives apart."""
     views: _builtins.int
     """How many views they have in all."""
     version: _builtins.int
@@ -587,21 +680,36 @@ class RemoveObjectRequest(_message.Message):
 
     CATALOG_FIELD_NUMBER: _builtins.int
     OBJECT_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    NEGATIVE_FIELD_NUMBER: _builtins.int
     catalog: _builtins.str
     """The catalog's name."""
     object: _builtins.str
     """The object's name."""
+    view: _builtins.str
+    """If set, only the views of this name go."""
+    negative: _builtins.bool
+    """If true only its negatives go, and if false only its other views."""
     def __init__(
         self,
         *,
         catalog: _builtins.str = ...,
         object: _builtins.str = ...,
+        view: _builtins.str | None = ...,
+        negative: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_negative", b"_negative", "_view", b"_view", "negative", b"negative", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "object", b"object"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_negative", b"_negative", "_view", b"_view", "catalog", b"catalog", "negative", b"negative", "object", b"object", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__negative: _TypeAlias = _typing.Literal["negative"]  # noqa: Y015
+    _WhichOneofArgType__negative: _TypeAlias = _typing.Literal["_negative", b"_negative"]  # noqa: Y015
+    _WhichOneofReturnType__view: _TypeAlias = _typing.Literal["view"]  # noqa: Y015
+    _WhichOneofArgType__view: _TypeAlias = _typing.Literal["_view", b"_view"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__negative) -> _WhichOneofReturnType__negative | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__view) -> _WhichOneofReturnType__view | None: ...
 
 Global___RemoveObjectRequest: _TypeAlias = RemoveObjectRequest  # noqa: Y015
 
@@ -747,6 +855,254 @@ class ListObjectsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListObjectsResponse: _TypeAlias = ListObjectsResponse  # noqa: Y015
+
+@_typing.final
+class ListViewsRequest(_message.Message):
+    """Whose views are wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """A catalog's name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListViewsRequest: _TypeAlias = ListViewsRequest  # noqa: Y015
+
+@_typing.final
+class ListViewsResponse(_message.Message):
+    """One of a catalog's views. They come by object, then by name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIEW_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def view(self) -> _stage_pb2.View:
+        """The view."""
+
+    def __init__(
+        self,
+        *,
+        view: _stage_pb2.View | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListViewsResponse: _TypeAlias = ListViewsResponse  # noqa: Y015
+
+@_typing.final
+class ListContentsRequest(_message.Message):
+    """The catalog whose contents are wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """Its name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListContentsRequest: _TypeAlias = ListContentsRequest  # noqa: Y015
+
+@_typing.final
+class ListContentsResponse(_message.Message):
+    """A catalog's views and negatives."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VIEWS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def views(self) -> _containers.RepeatedCompositeFieldContainer[Global___ViewInfo]:
+        """By object, then by name."""
+
+    def __init__(
+        self,
+        *,
+        views: _abc.Iterable[Global___ViewInfo] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["views", b"views"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListContentsResponse: _TypeAlias = ListContentsResponse  # noqa: Y015
+
+@_typing.final
+class GetExampleRequest(_message.Message):
+    """The view that is wanted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    VIEW_FIELD_NUMBER: _builtins.int
+    NEGATIVE_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The catalog's name."""
+    negative: _builtins.bool
+    """Whether it is the negative of those names."""
+    @_builtins.property
+    def view(self) -> Global___ViewName:
+        """The view's names."""
+
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+        view: Global___ViewName | None = ...,
+        negative: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog", "negative", b"negative", "view", b"view"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetExampleRequest: _TypeAlias = GetExampleRequest  # noqa: Y015
+
+@_typing.final
+class GetExampleResponse(_message.Message):
+    """A view as it was added."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXAMPLE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def example(self) -> Global___Example:
+        """With its files byte for byte."""
+
+    def __init__(
+        self,
+        *,
+        example: Global___Example | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["example", b"example"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["example", b"example"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetExampleResponse: _TypeAlias = GetExampleResponse  # noqa: Y015
+
+@_typing.final
+class ExportCatalogRequest(_message.Message):
+    """The catalog to export."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """Its name."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportCatalogRequest: _TypeAlias = ExportCatalogRequest  # noqa: Y015
+
+@_typing.final
+class ExportCatalogResponse(_message.Message):
+    """Some of a catalog's file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PIECE_FIELD_NUMBER: _builtins.int
+    piece: _builtins.bytes
+    """The next bytes."""
+    def __init__(
+        self,
+        *,
+        piece: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["piece", b"piece"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportCatalogResponse: _TypeAlias = ExportCatalogResponse  # noqa: Y015
+
+@_typing.final
+class ImportCatalogRequest(_message.Message):
+    """Some of a file that `ExportCatalog` sent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    PIECE_FIELD_NUMBER: _builtins.int
+    catalog: _builtins.str
+    """The name to give the catalog. Unset, it keeps its own. Only the first request's is read."""
+    replace: _builtins.bool
+    """Whether another catalog of that name gives way. Otherwise the call fails. Likewise."""
+    piece: _builtins.bytes
+    """The next bytes."""
+    def __init__(
+        self,
+        *,
+        catalog: _builtins.str | None = ...,
+        replace: _builtins.bool = ...,
+        piece: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_catalog", b"_catalog", "catalog", b"catalog"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_catalog", b"_catalog", "catalog", b"catalog", "piece", b"piece", "replace", b"replace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__catalog: _TypeAlias = _typing.Literal["catalog"]  # noqa: Y015
+    _WhichOneofArgType__catalog: _TypeAlias = _typing.Literal["_catalog", b"_catalog"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__catalog) -> _WhichOneofReturnType__catalog | None: ...
+
+Global___ImportCatalogRequest: _TypeAlias = ImportCatalogRequest  # noqa: Y015
+
+@_typing.final
+class ImportCatalogResponse(_message.Message):
+    """The catalog is ready to use."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CATALOG_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def catalog(self) -> Global___Catalog:
+        """As it is now."""
+
+    def __init__(
+        self,
+        *,
+        catalog: Global___Catalog | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["catalog", b"catalog"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportCatalogResponse: _TypeAlias = ImportCatalogResponse  # noqa: Y015
 
 @_typing.final
 class CreateSnapshotRequest(_message.Message):

@@ -65,6 +65,31 @@ class GatewayServiceStub:
                 request_serializer=findling_dot_v1_dot_gateway__pb2.ListObjectsRequest.SerializeToString,
                 response_deserializer=findling_dot_v1_dot_gateway__pb2.ListObjectsResponse.FromString,
                 _registered_method=True)
+        self.ListViews = channel.unary_stream(
+                '/findling.v1.GatewayService/ListViews',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.ListViewsRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.ListViewsResponse.FromString,
+                _registered_method=True)
+        self.ListContents = channel.unary_unary(
+                '/findling.v1.GatewayService/ListContents',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.ListContentsRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.ListContentsResponse.FromString,
+                _registered_method=True)
+        self.GetExample = channel.unary_unary(
+                '/findling.v1.GatewayService/GetExample',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.GetExampleRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.GetExampleResponse.FromString,
+                _registered_method=True)
+        self.ExportCatalog = channel.unary_stream(
+                '/findling.v1.GatewayService/ExportCatalog',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.ExportCatalogRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.ExportCatalogResponse.FromString,
+                _registered_method=True)
+        self.ImportCatalog = channel.stream_unary(
+                '/findling.v1.GatewayService/ImportCatalog',
+                request_serializer=findling_dot_v1_dot_gateway__pb2.ImportCatalogRequest.SerializeToString,
+                response_deserializer=findling_dot_v1_dot_gateway__pb2.ImportCatalogResponse.FromString,
+                _registered_method=True)
         self.CreateSnapshot = channel.stream_unary(
                 '/findling.v1.GatewayService/CreateSnapshot',
                 request_serializer=findling_dot_v1_dot_gateway__pb2.CreateSnapshotRequest.SerializeToString,
@@ -161,7 +186,7 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RemoveObject(self, request, context):
-        """Removes an object with all its views.
+        """Removes an object with all its views, or some of them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -183,6 +208,41 @@ class GatewayServiceServicer:
 
     def ListObjects(self, request, context):
         """Lists a catalog's objects.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListViews(self, request, context):
+        """Sends a catalog's views, each cut to its object.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListContents(self, request, context):
+        """Lists a catalog's views and negatives, with how each was given.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExample(self, request, context):
+        """Gives one view as it was added.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportCatalog(self, request, context):
+        """Sends a catalog as one portable file, in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportCatalog(self, request_iterator, context):
+        """Makes a catalog of all that such a file holds, or else changes nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -327,6 +387,31 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.ListObjects,
                     request_deserializer=findling_dot_v1_dot_gateway__pb2.ListObjectsRequest.FromString,
                     response_serializer=findling_dot_v1_dot_gateway__pb2.ListObjectsResponse.SerializeToString,
+            ),
+            'ListViews': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListViews,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.ListViewsRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.ListViewsResponse.SerializeToString,
+            ),
+            'ListContents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListContents,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.ListContentsRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.ListContentsResponse.SerializeToString,
+            ),
+            'GetExample': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExample,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.GetExampleRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.GetExampleResponse.SerializeToString,
+            ),
+            'ExportCatalog': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportCatalog,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.ExportCatalogRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.ExportCatalogResponse.SerializeToString,
+            ),
+            'ImportCatalog': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportCatalog,
+                    request_deserializer=findling_dot_v1_dot_gateway__pb2.ImportCatalogRequest.FromString,
+                    response_serializer=findling_dot_v1_dot_gateway__pb2.ImportCatalogResponse.SerializeToString,
             ),
             'CreateSnapshot': grpc.stream_unary_rpc_method_handler(
                     servicer.CreateSnapshot,
@@ -567,6 +652,141 @@ class GatewayService:
             '/findling.v1.GatewayService/ListObjects',
             findling_dot_v1_dot_gateway__pb2.ListObjectsRequest.SerializeToString,
             findling_dot_v1_dot_gateway__pb2.ListObjectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListViews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/findling.v1.GatewayService/ListViews',
+            findling_dot_v1_dot_gateway__pb2.ListViewsRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.ListViewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListContents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/findling.v1.GatewayService/ListContents',
+            findling_dot_v1_dot_gateway__pb2.ListContentsRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.ListContentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/findling.v1.GatewayService/GetExample',
+            findling_dot_v1_dot_gateway__pb2.GetExampleRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.GetExampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportCatalog(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/findling.v1.GatewayService/ExportCatalog',
+            findling_dot_v1_dot_gateway__pb2.ExportCatalogRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.ExportCatalogResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportCatalog(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/findling.v1.GatewayService/ImportCatalog',
+            findling_dot_v1_dot_gateway__pb2.ImportCatalogRequest.SerializeToString,
+            findling_dot_v1_dot_gateway__pb2.ImportCatalogResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,13 +49,23 @@ class GatewayServiceStub:
     AddViews: _grpc.StreamStreamMultiCallable[_gateway_pb2.AddViewsRequest, _gateway_pb2.AddViewsResponse]
     """Adds views to a catalog, which is created if need be. They arrive together when the requests end."""
     RemoveObject: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.RemoveObjectRequest, _gateway_pb2.RemoveObjectResponse]
-    """Removes an object with all its views."""
+    """Removes an object with all its views, or some of them."""
     DeleteCatalog: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DeleteCatalogRequest, _gateway_pb2.DeleteCatalogResponse]
     """Removes a catalog. Its jobs and snapshots go on."""
     ListCatalogs: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListCatalogsRequest, _gateway_pb2.ListCatalogsResponse]
     """Lists all catalogs."""
     ListObjects: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListObjectsRequest, _gateway_pb2.ListObjectsResponse]
     """Lists a catalog's objects."""
+    ListViews: _grpc.UnaryStreamMultiCallable[_gateway_pb2.ListViewsRequest, _gateway_pb2.ListViewsResponse]
+    """Sends a catalog's views, each cut to its object."""
+    ListContents: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.ListContentsRequest, _gateway_pb2.ListContentsResponse]
+    """Lists a catalog's views and negatives, with how each was given."""
+    GetExample: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.GetExampleRequest, _gateway_pb2.GetExampleResponse]
+    """Gives one view as it was added."""
+    ExportCatalog: _grpc.UnaryStreamMultiCallable[_gateway_pb2.ExportCatalogRequest, _gateway_pb2.ExportCatalogResponse]
+    """Sends a catalog as one portable file, in pieces."""
+    ImportCatalog: _grpc.StreamUnaryMultiCallable[_gateway_pb2.ImportCatalogRequest, _gateway_pb2.ImportCatalogResponse]
+    """Makes a catalog of all that such a file holds, or else changes nothing."""
     CreateSnapshot: _grpc.StreamUnaryMultiCallable[_gateway_pb2.CreateSnapshotRequest, _gateway_pb2.CreateSnapshotResponse]
     """Fixes a set of objects to look for: a catalog as it is now, or examples that belong to no catalog."""
     DeleteSnapshot: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DeleteSnapshotRequest, _gateway_pb2.DeleteSnapshotResponse]
@@ -101,13 +111,23 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     AddViews: _aio.StreamStreamMultiCallable[_gateway_pb2.AddViewsRequest, _gateway_pb2.AddViewsResponse]  # type: ignore[assignment]
     """Adds views to a catalog, which is created if need be. They arrive together when the requests end."""
     RemoveObject: _aio.UnaryUnaryMultiCallable[_gateway_pb2.RemoveObjectRequest, _gateway_pb2.RemoveObjectResponse]  # type: ignore[assignment]
-    """Removes an object with all its views."""
+    """Removes an object with all its views, or some of them."""
     DeleteCatalog: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DeleteCatalogRequest, _gateway_pb2.DeleteCatalogResponse]  # type: ignore[assignment]
     """Removes a catalog. Its jobs and snapshots go on."""
     ListCatalogs: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListCatalogsRequest, _gateway_pb2.ListCatalogsResponse]  # type: ignore[assignment]
     """Lists all catalogs."""
     ListObjects: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListObjectsRequest, _gateway_pb2.ListObjectsResponse]  # type: ignore[assignment]
     """Lists a catalog's objects."""
+    ListViews: _aio.UnaryStreamMultiCallable[_gateway_pb2.ListViewsRequest, _gateway_pb2.ListViewsResponse]  # type: ignore[assignment]
+    """Sends a catalog's views, each cut to its object."""
+    ListContents: _aio.UnaryUnaryMultiCallable[_gateway_pb2.ListContentsRequest, _gateway_pb2.ListContentsResponse]  # type: ignore[assignment]
+    """Lists a catalog's views and negatives, with how each was given."""
+    GetExample: _aio.UnaryUnaryMultiCallable[_gateway_pb2.GetExampleRequest, _gateway_pb2.GetExampleResponse]  # type: ignore[assignment]
+    """Gives one view as it was added."""
+    ExportCatalog: _aio.UnaryStreamMultiCallable[_gateway_pb2.ExportCatalogRequest, _gateway_pb2.ExportCatalogResponse]  # type: ignore[assignment]
+    """Sends a catalog as one portable file, in pieces."""
+    ImportCatalog: _aio.StreamUnaryMultiCallable[_gateway_pb2.ImportCatalogRequest, _gateway_pb2.ImportCatalogResponse]  # type: ignore[assignment]
+    """Makes a catalog of all that such a file holds, or else changes nothing."""
     CreateSnapshot: _aio.StreamUnaryMultiCallable[_gateway_pb2.CreateSnapshotRequest, _gateway_pb2.CreateSnapshotResponse]  # type: ignore[assignment]
     """Fixes a set of objects to look for: a catalog as it is now, or examples that belong to no catalog."""
     DeleteSnapshot: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DeleteSnapshotRequest, _gateway_pb2.DeleteSnapshotResponse]  # type: ignore[assignment]
@@ -168,7 +188,7 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_pb2.RemoveObjectRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.RemoveObjectResponse, _abc.Awaitable[_gateway_pb2.RemoveObjectResponse]]:
-        """Removes an object with all its views."""
+        """Removes an object with all its views, or some of them."""
 
     @_abc_1.abstractmethod
     def DeleteCatalog(
@@ -193,6 +213,46 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_pb2.ListObjectsResponse, _abc.Awaitable[_gateway_pb2.ListObjectsResponse]]:
         """Lists a catalog's objects."""
+
+    @_abc_1.abstractmethod
+    def ListViews(
+        self,
+        request: _gateway_pb2.ListViewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.ListViewsResponse], _abc.AsyncIterator[_gateway_pb2.ListViewsResponse]]:
+        """Sends a catalog's views, each cut to its object."""
+
+    @_abc_1.abstractmethod
+    def ListContents(
+        self,
+        request: _gateway_pb2.ListContentsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ListContentsResponse, _abc.Awaitable[_gateway_pb2.ListContentsResponse]]:
+        """Lists a catalog's views and negatives, with how each was given."""
+
+    @_abc_1.abstractmethod
+    def GetExample(
+        self,
+        request: _gateway_pb2.GetExampleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.GetExampleResponse, _abc.Awaitable[_gateway_pb2.GetExampleResponse]]:
+        """Gives one view as it was added."""
+
+    @_abc_1.abstractmethod
+    def ExportCatalog(
+        self,
+        request: _gateway_pb2.ExportCatalogRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_pb2.ExportCatalogResponse], _abc.AsyncIterator[_gateway_pb2.ExportCatalogResponse]]:
+        """Sends a catalog as one portable file, in pieces."""
+
+    @_abc_1.abstractmethod
+    def ImportCatalog(
+        self,
+        request_iterator: _MaybeAsyncIterator[_gateway_pb2.ImportCatalogRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.ImportCatalogResponse, _abc.Awaitable[_gateway_pb2.ImportCatalogResponse]]:
+        """Makes a catalog of all that such a file holds, or else changes nothing."""
 
     @_abc_1.abstractmethod
     def CreateSnapshot(

@@ -1,27 +1,23 @@
 """Requests as the library's values, and its values as responses."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from findling.library.backend.searches import Outcome, Search, Upload
 from findling.library.examples import Example
+from findling.library.messages import unpack_example
 from findling.library.reports import AddReport, BackendStatus, JobInfo, ViewName
 from findling.pipeline.rpc.products import unpack_query
 from findling.v1 import gateway_pb2 as pb
 
 
 def unpack_examples(messages: Iterable[pb.Example]) -> list[Example]:
-    """Their pictures are bytes, which nothing takes for a path."""
-    return [
-        Example(
-            one.picture,
-            one.object,
-            one.view or None,
-            mask=one.mask if one.HasField("mask") else None,
-            box=tuple(one.box) or None,
-            origin=one.label,
-        )
-        for one in messages
-    ]
+    examples: list[Example] = []
+    for message in messages:
+        example = unpack_example(message)
+        shared = message.same_picture and examples
+        examples.append(replace(example, picture=examples[-1].picture) if shared else example)
+    return examples
 
 
 def unpack_search(message: pb.Search) -> Search:
@@ -51,6 +47,7 @@ def pack_report(report: AddReport) -> pb.AddReport:
         replaced=map(_pack_name, report.replaced),
         unchanged=map(_pack_name, report.unchanged),
         failed=[pb.RejectedExample(**failure._asdict()) for failure in report.failed],
+        cautions=[pb.Caution(view=_pack_name(view), reason=reason) for view, reason in report.cautions],
     )
 
 

@@ -18,9 +18,13 @@ from findling.gateway.messages import (
 )
 from findling.library.backend.backend import Backend
 from findling.library.backend.jobs import PAGE
+from findling.library.messages import PIECE, pack_original
+from findling.library.originals import Originals
+from findling.library.portable import export_catalog, import_catalog, spooled
 from findling.library.versions import checked_name
 from findling.pipeline.calibration.messages import unpack_aims
 from findling.pipeline.errors import UnavailableError
+from findling.pipeline.rpc.models import pack_view
 from findling.pipeline.rpc.server import Service, context_of
 from findling.shared.errors import InputError
 from findling.shared.query import Query
@@ -60,7 +64,9 @@ class _Gateway(GatewayServiceServicer):
         yield pb.AddViewsResponse(done=len(intake), report=pack_report(report))
 
     def RemoveObject(self, request: pb.RemoveObjectRequest, call: Call) -> pb.RemoveObjectResponse:
-        self._curator.remove(request.catalog, request.object, _context(call))
+        view = request.view if request.HasField("view") else None
+        negative = request.negative if request.HasField("negative") else None
+        self._curator.remove(request.catalog, request.object, _context(call), view, negative)
         return pb.RemoveObjectResponse()
 
     def DeleteCatalog(self, request: pb.DeleteCatalogRequest, call: Call) -> pb.DeleteCatalogResponse:
@@ -75,6 +81,35 @@ class _Gateway(GatewayServiceServicer):
     def ListObjects(self, request: pb.ListObjectsRequest, call: Call) -> pb.ListObjectsResponse:
         objects = self._curator.catalogs.head(request.catalog).objects
         return pb.ListObjectsResponse(objects=[pb.CatalogObject(name=n, views=v) for n, v in objects.items()])
+
+    def ListViews(self, request: pb.ListViewsRequest, call: Call) -> Iterator[pb.ListViewsResponse]:
+        for entry in self._curator.catalogs.head(request.catalog).reported:
+            yield pb.ListViewsResponse(view=pack_view(self._curator.view(entry)))
+
+    def ListContents(self, request: pb.ListContentsRequest, call: Call) -> pb.ListContentsResponse:
+        views = self._curator.catalogs.contents(request.catalog)
+        return pb.ListContentsResponse(views=[pb.ViewInfo(**view._asdict()) for view in views])
+
+    def GetExample(self, request: pb.GetExampleRequest, call: Call) -> pb.GetExampleResponse:
+        name = request.view
+        entry = self._curator.catalogs.entry(request.catalog, name.object, name.view, request.negative)
+        return pb.GetExampleResponse(example=pack_original(Originals(self._curator.store.blobs).read(entry)))
+
+    def ExportCatalog(
+        self, request: pb.ExportCatalogRequest, call: Call
+    ) -> Iterator[pb.ExportCatalogResponse]:
+        for piece in export_catalog(self._curator, request.catalog):
+            for start in range(0, len(piece), PIECE):
+                yield pb.ExportCatalogResponse(piece=piece[start : start + PIECE])
+
+    def ImportCatalog(
+        self, requests: Iterator[pb.ImportCatalogRequest], call: Call
+    ) -> pb.ImportCatalogResponse:
+        first = next(requests, pb.ImportCatalogRequest())
+        name = first.catalog if first.HasField("catalog") else None
+        with spooled(request.piece for request in chain([first], requests)) as file:
+            catalog = import_catalog(self._curator, file, name, first.replace, _context(call))
+        return pb.ImportCatalogResponse(catalog=pb.Catalog(**catalog._asdict()))
 
     def CreateSnapshot(
         self, requests: Iterator[pb.CreateSnapshotRequest], call: Call

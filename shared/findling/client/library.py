@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, TypeAlias, overload
 
 from findling.client.finder import Finder
-from findling.library.examples import Examples
-from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress
+from findling.library.examples import Example, Examples
+from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress, ViewInfo
 from findling.pipeline.calibration.report import CalibrationReport
 from findling.pipeline.calibration.rounds import RoundProgress
 from findling.pipeline.route_file import choose_route
@@ -15,6 +15,7 @@ from findling.pipeline.routes import DEFAULT_ROUTE, Route
 from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import InputError
 from findling.shared.pictures import Source
+from findling.shared.views import View
 
 if TYPE_CHECKING:
     from findling.client.remote.library import RemoteLibrary
@@ -37,8 +38,37 @@ class Library(ABC):
         """
 
     @abstractmethod
-    def remove(self, catalog: str, object: str | None = None) -> None:
-        """Remove an object with all its views, or else the whole catalog."""
+    def remove(
+        self,
+        catalog: str,
+        object: str | None = None,
+        *,
+        view: str | None = None,
+        negative: bool | None = None,
+    ) -> None:
+        """Remove an object with all its views and negatives, or else the whole catalog.
+
+        With `view`, only those of that name go. With `negative`, only its negatives go, or only the others.
+        """
+
+    @abstractmethod
+    def export_catalog(self, catalog: str, file: Place) -> None:
+        """Write a catalog with its pictures, masks and calibration. It overwrites only an earlier export."""
+
+    @abstractmethod
+    def import_catalog(
+        self,
+        file: Place,
+        catalog: str | None = None,
+        *,
+        replace: bool = False,
+        on_progress: Progress | None = None,
+    ) -> CatalogInfo:
+        """Make a catalog of an exported one, by default under its own name, and leave it ready to use.
+
+        If anything is wrong with the file, or another catalog has the name and is not to be replaced, this
+        raises `InputError` and changes nothing.
+        """
 
     @abstractmethod
     def calibrate(
@@ -61,7 +91,19 @@ class Library(ABC):
 
     @abstractmethod
     def objects(self, catalog: str) -> list[ObjectInfo]:
-        """A catalog's objects, by name."""
+        """A catalog's objects, by name. Negatives are not among them."""
+
+    @abstractmethod
+    def contents(self, catalog: str) -> list[ViewInfo]:
+        """A catalog's views and negatives, with how each was given: by object, then by name."""
+
+    @abstractmethod
+    def example(self, catalog: str, object: str, view: str, *, negative: bool = False) -> Example:
+        """A view as it was given, with the bytes of its files. Add it with another mask to replace it."""
+
+    @abstractmethod
+    def views(self, catalog: str) -> list[View]:
+        """A catalog's views, each cut to its object: by object, then by name."""
 
     @abstractmethod
     def finder(self, catalog: str) -> Finder:

@@ -47,7 +47,7 @@ class Catalogs:
         with self._database.transaction() as connection:
             return _head(connection, name)
 
-    def views(self, name: str, object: str | None = None) -> list[ViewInfo]:
+    def contents(self, name: str, object: str | None = None) -> list[ViewInfo]:
         """Those of a catalog or of one object, negatives included, by their names."""
         version = self.head(name)
         some = version.entries.values() if object is None else version.chosen(object)

@@ -103,7 +103,9 @@ def _has_simple_outline(view: View) -> bool:
     points = cv2.findNonZero(np.ascontiguousarray(view.mask).view(np.uint8)).reshape(-1, 2)
     _, (width, height), _ = cv2.minAreaRect(points)
     ellipse = 4 * math.pi * math.sqrt(max(float(np.linalg.det(np.cov(points.T))), 0))
-    return bool(len(points) >= SIMPLE * (width + 1) * (height + 1) or len(points) >= SIMPLE**0.25 * ellipse > 0)
+    return bool(
+        len(points) >= SIMPLE * (width + 1) * (height + 1) or len(points) >= SIMPLE**0.25 * ellipse > 0
+    )
 
 
 def _twins(entries: list[Entry], looks: list[_Look], new: Collection[str]) -> Iterator[tuple[Entry, Entry]]:
@@ -120,7 +122,10 @@ def _twins(entries: list[Entry], looks: list[_Look], new: Collection[str]) -> It
         likeness *= owners[rows, None] != owners[columns]
         likeness *= np.abs(proportions[rows, None] - proportions[columns]) < math.log(SAME_SHAPE)
         better = likeness.max(axis=1) > best[rows]
-        best[rows[better]], rivals[rows[better]] = likeness.max(axis=1)[better], columns[likeness.argmax(axis=1)][better]
+        best[rows[better]], rivals[rows[better]] = (
+            likeness.max(axis=1)[better],
+            columns[likeness.argmax(axis=1)][better],
+        )
     for row in np.flatnonzero(rivals >= 0).tolist():
         one, other = entries[row], entries[rivals[row]]
         told = rivals[rivals[row]] == row and rivals[row] > row

@@ -10,16 +10,18 @@ from findling.library.adding import Intake
 from findling.library.catalogs import Catalogs, no_catalog
 from findling.library.cautions import cautions
 from findling.library.derived import Derived
-from findling.library.examples import Examples, check_views, gather
+from findling.library.examples import Example, Examples, check_views, cut_view, gather
+from findling.library.originals import Originals
 from findling.library.reports import AddReport, Caution, Progress, StoreError
 from findling.library.store import LEASE, Store
-from findling.library.versions import Version
+from findling.library.versions import Entry, Version, check_removal
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import Route
 from findling.shared.calibration import Brief, Record
 from findling.shared.context import Context
 from findling.shared.errors import InputError, NotFoundError
 from findling.shared.negatives import known_as
+from findling.shared.views import View
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +51,12 @@ class Curator:
     @contextmanager
     def intake(self, context: Context) -> Iterator[Intake]:
         """For examples that come a few at a time. Those that are not committed in the block are let go."""
-        with self.store.holder() as holder:
-            yield Intake(self.derived, holder, context)
+        try:
+            with self.store.holder() as holder:
+                yield Intake(self.derived, holder, context)
+        except InputError:  # After any other failure, the same command again reuses what was enrolled.
+            self.store.sweep()
+            raise
         self.store.sweep()
 
     def commit(self, catalog: str, intake: Intake, context: Context) -> AddReport:
@@ -109,12 +115,11 @@ class Curator:
             gone = {entry.key for entry in old.chosen(str(object), view, negative)}
             return Version.of((one for one in old.entries.values() if one.key not in gone), old.outcomes)
 
-        if object is not None:
-            self.catalogs.change(catalog, without)
-        elif view is None and negative is None:
+        check_removal(object, view, negative)
+        if object is None:
             self.catalogs.drop(catalog)
         else:
-            raise InputError("name the object whose view or negatives are to be removed")
+            self.catalogs.change(catalog, without)
         # The models come last here, since this is how users free a full disk and drop damaged views.
         self.store.sweep()
         try:
@@ -144,6 +149,17 @@ class Curator:
             models = self.derived.models(version, holder, context)
         self.store.sweep()
         return version, models
+
+    def view(self, entry: Entry) -> View:
+        """A view, cut to its object. This writes nothing, and seldom decodes the picture."""
+        if enrolled := self.derived.stored(entry):
+            return enrolled.view
+        return cut_view(self.example(entry))
+
+    def example(self, entry: Entry) -> Example:
+        """A view as it was given. Its picture and its mask are the bytes of their files."""
+        original = Originals(self.store.blobs).read(entry)
+        return entry.example(original.picture, original.mask)
 
     def _compile(self, catalog: str, context: Context) -> None:
         """Make the models that a change calls for."""

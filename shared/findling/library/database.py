@@ -55,7 +55,9 @@ class Database:
             with self._engine.begin() as connection:
                 yield connection
         except DBAPIError as error:
-            code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None) or ""
+            code = (
+                getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", None) or ""
+            )
             if refusal := next((text for start, text in _REFUSALS.items() if code.startswith(start)), None):
                 raise StoreError(f"{self._name}: {refusal}") from error
             cause = str(error.orig).partition("\n")[0]

@@ -32,13 +32,13 @@ class Example:
     view: str | None = None
     """The name of this view of the object. By default, the stem of the picture's file."""
     mask: Source | None = None
-    """A picture of the same size, bright or opaque on the object."""
+    """A picture of the same size or of the box's, bright or opaque on the object."""
     box: Sequence[float] | None = None
     """x, y, width and height of the part of the picture that holds the object."""
     bgr: bool = False
     """Whether the picture is an array in OpenCV's order of channels."""
     origin: str | None = None
-    """Where a picture in memory came from, for messages."""
+    """What messages call it, such as where a picture in memory came from."""
     negative: bool = False
     """Whether it shows a look-alike, which is never reported. It may have the name of what it resembles."""
     sketch: bool = False
@@ -53,7 +53,7 @@ class Example:
     @property
     def label(self) -> str:
         """What messages call it."""
-        if isinstance(self.picture, str | os.PathLike):
+        if isinstance(self.picture, str | os.PathLike) and not self.origin:
             return os.fspath(self.picture)
         return self.origin or "/".join(filter(None, (self.object, self.view))) or "example"
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from findling.library.blobs import Blobs
 from findling.library.store import Store
 from findling.library.versions import Version, file_hash
 from findling.pipeline.archive import DamagedError, pack_record, unpack_record
@@ -83,11 +84,6 @@ class Outcomes:
             self._tuning(outcome, version)
         return self._put(file, holder)
 
-    def file(self, hash: str) -> bytes | None:
-        """An outcome as it is stored, unless it is lost or damaged."""
-        file = self._store.blobs.get(_blob(hash))
-        return file if file and file_hash(file) == hash else None
-
     def _put(self, file: bytes, holder: str) -> str:
         hash = file_hash(file)
         self._store.reserve(holder, {"outcome": {hash: _blob(hash)}})
@@ -106,9 +102,15 @@ class Outcomes:
     def _read(self, version: Version, label: str, wanted: str) -> _Kept | None:
         if hash := version.outcomes.get(self._route):
             with suppress(DamagedError):
-                kept = _unpacked(self.file(hash) or b"")
+                kept = _unpacked(outcome_file(self._store.blobs, hash) or b"")
                 return kept if kept.labels[label] == wanted else None
         return None
+
+
+def outcome_file(blobs: Blobs, hash: str) -> bytes | None:
+    """An outcome as it is stored, unless it is lost or damaged."""
+    file = blobs.get(_blob(hash))
+    return file if file and file_hash(file) == hash else None
 
 
 def _unpacked(file: bytes) -> _Kept:

@@ -97,16 +97,20 @@ class Version:
     @property
     def listings(self) -> tuple[Listing, ...]:
         """The views that calibration tries: the photos of what is reported."""
-        photos = (one for one in self.entries.values() if not (one.negative or one.sketch))
-        return tuple(sorted(Listing(one.object, one.view, one.key) for one in photos))
+        return tuple(Listing(one.object, one.view, one.key) for one in self.reported if not one.sketch)
 
     @cached_property
     def objects(self) -> Mapping[str, list[str]]:
         """The names of each object's views, all sorted. Negatives are not among them."""
         objects: dict[str, list[str]] = {}
-        for object, view in sorted(one.name for one in self.entries.values() if not one.negative):
+        for object, view in (entry.name for entry in self.reported):
             objects.setdefault(object, []).append(view)
         return objects
+
+    @property
+    def reported(self) -> list[Entry]:
+        """The views that are no negatives, by their names."""
+        return [entry for _, entry in sorted(self.entries.items()) if not entry.negative]
 
     def chosen(self, object: str, view: str | None = None, negative: bool | None = None) -> list[Entry]:
         """An object's views, or those of one name: its negatives, its others, or by default both."""
@@ -174,6 +178,12 @@ def checked_name(kind: str, name: str) -> str:
     if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in name):
         raise InputError(f"{kind}'s name must be valid Unicode with no NUL, not {name!r}")
     return name
+
+
+def check_removal(object: str | None, view: str | None, negative: bool | None) -> None:
+    """Lest a whole catalog go, where one view was meant."""
+    if object is None and (view, negative) != (None, None):
+        raise InputError("name the object whose view or negatives are to be removed")
 
 
 def check_objects(wanted: Iterable[str], known: Collection[str]) -> None:

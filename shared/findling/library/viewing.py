@@ -7,7 +7,6 @@ import numpy as np
 
 from findling.library.curator import Curator
 from findling.library.examples import Example, cut_view
-from findling.library.originals import Originals
 from findling.library.reports import AddReport
 from findling.shared.arrays import Bools
 from findling.shared.context import Context
@@ -21,19 +20,19 @@ from findling.shared.views import View
 class StoredView:
     """As the catalog has it now. Naming one that does not exist raises `NotFoundError`."""
 
-    def __init__(self, curator: Curator, catalog: str, object: str, view: str, negative: bool = False) -> None:
+    def __init__(
+        self, curator: Curator, catalog: str, object: str, view: str, negative: bool = False
+    ) -> None:
         self._curator, self._catalog = curator, catalog
         self.entry = curator.catalogs.entry(catalog, object, view, negative)
 
     def example(self) -> Example:
-        """As it was given. Its picture and its mask are the bytes of their files."""
-        original = Originals(self._curator.store.blobs).read(self.entry)
-        return self.entry.example(original.picture, original.mask)
+        """As it was given."""
+        return self._curator.example(self.entry)
 
     def view(self) -> View:
-        """As the stages see it. This writes nothing, and seldom decodes the picture."""
-        enrolled = self._curator.derived.stored(self.entry)
-        return enrolled.view if enrolled else cut_view(self.example())
+        """As the stages see it."""
+        return self._curator.view(self.entry)
 
     def extent(self, picture: Picture) -> Bools:
         """Which pixels of its `picture` are taken for the object."""
@@ -41,9 +40,13 @@ class StoredView:
         if not example.sketch:
             return object_mask(picture, mask=example.mask, box=example.box)
         view = cut_view(example, picture)
-        return warp(view.mask * np.uint8(255), np.linalg.inv(view.placement), picture.pixels.shape[1::-1]) > 127
+        return (
+            warp(view.mask * np.uint8(255), np.linalg.inv(view.placement), picture.pixels.shape[1::-1]) > 127
+        )
 
-    def mark(self, context: Context, mask: Source | None = None, box: Sequence[float] | None = None) -> AddReport:
+    def mark(
+        self, context: Context, mask: Source | None = None, box: Sequence[float] | None = None
+    ) -> AddReport:
         """Replace its mask and its box. With neither, the object is found as `add` finds it."""
         report = self._curator.add(self._catalog, replace(self.example(), mask=mask, box=box), context)
         if report.failed:

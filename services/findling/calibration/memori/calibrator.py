@@ -16,7 +16,7 @@ from findling.shared.calibration import Adjustment, Bench, Brief, Listing, Recor
 from findling.shared.context import Context, batches
 from findling.shared.errors import InputError
 from findling.shared.findings import Findings
-from findling.shared.memori.parameters import Parameters
+from findling.shared.memori.parameters import NAMES, Parameters, check
 
 PERCENTILES = ("L", "d_o", "d_g", "D_g", "f", "k", "tau")
 REUSABLE = ("transforms", "pastes", "paths")  # Tables whose rows belong to one object, by its stamp.
@@ -144,7 +144,11 @@ class MemoriCalibrator:
 
     def tuning(self, outcome: Record, views: Sequence[Listing]) -> Tuning:
         """All views stay in the index: the reduced database only speeds up the estimation."""
-        return dict.fromkeys(("grouping", "verification"), Adjustment(arrays=table(outcome, "fitted")))
+        fitted = table(outcome, "fitted")
+        if not fitted.keys() <= set(NAMES):
+            raise InputError("it has fitted what is no parameter")
+        check({name: value.item() for name, value in fitted.items()})
+        return dict.fromkeys(("grouping", "verification"), Adjustment(arrays=fitted))
 
     def findings(self, brief: Brief, outcome: Record) -> Findings:
         return report(brief, outcome, self.epsilon)

@@ -17,6 +17,7 @@ from findling.calibration.pastes.spares import spare_views
 from findling.shared.backgrounds import background
 from findling.shared.calibration import Adjustment, Bench, Brief, Listing, Record, Round, Task, Tuning
 from findling.shared.context import Context
+from findling.shared.errors import InputError
 from findling.shared.findings import Findings
 from findling.shared.products import Scene
 from findling.shared.query import Query
@@ -80,6 +81,8 @@ class PasteCalibrator:
             {one.object for one in notes.subjects if one.signature == _hash(now.get(one.object, ()))}
         )
         scorings = {f.object: Scoring(f.offset, f.slope, probability(least[f.object])) for f in notes.fits}
+        if not all(abs(number) < 1e6 for scoring in scorings.values() for number in scoring):
+            raise InputError("a score is out of range")
         dropped = Adjustment(left_out=frozenset(view.key for view in notes.absentees if view.spare))
         return dict.fromkeys(INDEXES, dropped) | {"verification": Adjustment(arrays=scoring_arrays(scorings))}
 

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Unpack
+from itertools import chain
+from typing import NoReturn, Unpack
 
-from findling.client.backgrounds import background_files
-from findling.client.finder import Finder, NamedScene, many, named
-from findling.client.library import Library
+from findling.client.finder import Finder, NamedScene, many, paged
+from findling.client.library import Library, Place
 from findling.client.queries import Wishes, query_of
 from findling.client.remote.connection import Connection
 from findling.client.remote.finder import RemoteFinder
 from findling.client.remote.jobs import RemoteJob
 from findling.client.remote.messages import (
     batched,
-    pack_example,
+    pack_examples,
     pack_scene,
     sendable,
     unpack_job,
@@ -23,7 +23,9 @@ from findling.client.remote.messages import (
     unpack_status,
 )
 from findling.client.results import Result
-from findling.library.examples import Examples, gather, numbered
+from findling.library.backgrounds import background_files
+from findling.library.examples import Example, Examples, gather, numbered
+from findling.library.messages import PIECE, unpack_example
 from findling.library.reports import (
     AddReport,
     BackendStatus,
@@ -32,15 +34,18 @@ from findling.library.reports import (
     JobInfo,
     ObjectInfo,
     Progress,
+    ViewInfo,
 )
-from findling.library.versions import checked_name
+from findling.library.versions import check_removal, checked_name
 from findling.pipeline.calibration.messages import unpack_calibration_report
 from findling.pipeline.calibration.report import CalibrationReport
 from findling.pipeline.calibration.rounds import RoundProgress
+from findling.pipeline.rpc.models import unpack_view
 from findling.pipeline.rpc.products import pack_query
 from findling.shared.calibration import FALSE_HITS
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.pictures import Source
+from findling.shared.views import View
 from findling.v1 import gateway_pb2 as pb
 
 
@@ -57,15 +62,8 @@ class RemoteLibrary(Library):
         given = gather(examples)
         unread: list[Failure] = []
 
-        def readable() -> Iterator[pb.Example]:
-            for example in given:
-                try:
-                    yield pack_example(example)
-                except InputError as error:
-                    unread.append(Failure(example.label, str(error)))
-
         def requests() -> Iterator[pb.AddViewsRequest]:
-            for batch in batched(readable()):
+            for batch in pack_examples(given, unread.append):
                 yield pb.AddViewsRequest(catalog=catalog, examples=batch, more=True)
             if len(unread) < len(given) or not given:  # Failures alone make no catalog.
                 yield last
@@ -86,14 +84,49 @@ class RemoteLibrary(Library):
         failed = sorted([*report.failed, *unread], key=lambda failure: places[sendable(failure.example)])
         return replace(report, failed=tuple(failed))
 
-    def remove(self, catalog: str, object: str | None = None) -> None:
+    def remove(
+        self,
+        catalog: str,
+        object: str | None = None,
+        *,
+        view: str | None = None,
+        negative: bool | None = None,
+    ) -> None:
+        check_removal(object, view, negative)
         if object is None:
-            self._gateway.once(
-                lambda: self._stub.DeleteCatalog(pb.DeleteCatalogRequest(catalog=_catalog(catalog)))
-            )
+            whole = pb.DeleteCatalogRequest(catalog=_catalog(catalog))
+            self._gateway.once(lambda: self._stub.DeleteCatalog(whole))
         else:
-            request = pb.RemoveObjectRequest(catalog=_catalog(catalog), object=sendable(object))
+            request = pb.RemoveObjectRequest(
+                catalog=_catalog(catalog),
+                object=sendable(object),
+                view=view and sendable(view),
+                negative=negative,
+            )
             self._gateway.once(lambda: self._stub.RemoveObject(request))
+
+    def export_catalog(self, catalog: str, file: Place) -> None:
+        from findling.client.transfers import save
+
+        request = pb.ExportCatalogRequest(catalog=_catalog(catalog))
+        self._gateway.patiently(lambda: save((one.piece for one in self._stub.ExportCatalog(request)), file))
+
+    def import_catalog(
+        self,
+        file: Place,
+        catalog: str | None = None,
+        *,
+        replace: bool = False,
+        on_progress: Progress | None = None,
+    ) -> CatalogInfo:
+        from findling.client.transfers import opened
+
+        first = pb.ImportCatalogRequest(
+            catalog=None if catalog is None else _catalog(catalog), replace=replace
+        )
+        with opened(file) as source:
+            rest = (pb.ImportCatalogRequest(piece=piece) for piece in iter(partial(source.read, PIECE), b""))
+            return _info(self._gateway.once(lambda: self._stub.ImportCatalog(chain([first], rest))).catalog)
 
     def calibrate(
         self,
@@ -117,18 +150,35 @@ class RemoteLibrary(Library):
 
     def catalogs(self) -> list[CatalogInfo]:
         response = self._gateway.patiently(lambda: self._stub.ListCatalogs(pb.ListCatalogsRequest()))
-        return [CatalogInfo(c.name, c.objects, c.views, c.version) for c in response.catalogs]
+        return list(map(_info, response.catalogs))
 
     def objects(self, catalog: str) -> list[ObjectInfo]:
         request = pb.ListObjectsRequest(catalog=_catalog(catalog))
         response = self._gateway.patiently(lambda: self._stub.ListObjects(request))
         return [ObjectInfo(object.name, tuple(object.views)) for object in response.objects]
 
+    def contents(self, catalog: str) -> list[ViewInfo]:
+        request = pb.ListContentsRequest(catalog=_catalog(catalog))
+        views = self._gateway.patiently(lambda: self._stub.ListContents(request)).views
+        return [
+            ViewInfo(v.object, v.view, v.negative, v.sketch, v.masked, tuple(v.box) or None) for v in views
+        ]
+
+    def example(self, catalog: str, object: str, view: str, *, negative: bool = False) -> Example:
+        name = pb.ViewName(object=sendable(object), view=sendable(view))
+        request = pb.GetExampleRequest(catalog=_catalog(catalog), view=name, negative=negative)
+        return unpack_example(self._gateway.patiently(lambda: self._stub.GetExample(request)).example)
+
+    def views(self, catalog: str) -> list[View]:
+        request = pb.ListViewsRequest(catalog=_catalog(catalog))
+        responses = self._gateway.patiently(lambda: list(self._stub.ListViews(request)))
+        return [unpack_view(response.view) for response in responses]
+
     def finder(self, catalog: str) -> Finder:
         return self._finder(catalog, [pb.CreateSnapshotRequest(catalog=_catalog(catalog))])
 
     def finder_of(self, examples: Examples) -> Finder:
-        batches = batched(map(pack_example, numbered(examples)))
+        batches = pack_examples(numbered(examples), _refuse)
         return self._finder("", [pb.CreateSnapshotRequest(examples=batch) for batch in batches])
 
     def submit(
@@ -145,7 +195,7 @@ class RemoteLibrary(Library):
         Given the same `request_id` and scenes again, it completes that job and starts no other.
         """
         search = pb.Search(catalog=_catalog(catalog), query=pack_query(query_of(wishes)))
-        batches = batched(pack_scene(named(scene), bgr) for scene in many(scenes))
+        batches = batched(pack_scene(scene, bgr) for scene in paged(many(scenes)))
         *_, sealed = RemoteJob.create(self._gateway, search, request_id).fill(batches)
         return sealed
 
@@ -198,3 +248,11 @@ class RemoteLibrary(Library):
 
 def _catalog(name: str) -> str:
     return checked_name("a catalog", name)
+
+
+def _info(catalog: pb.Catalog) -> CatalogInfo:
+    return CatalogInfo(catalog.name, catalog.objects, catalog.views, catalog.version)
+
+
+def _refuse(failure: Failure) -> NoReturn:
+    raise InputError(failure.reason)

@@ -1,34 +1,36 @@
 """The API's values as the gateway's messages, and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC
-from typing import TypeVar, cast
+from typing import cast
 
 from findling.client.finder import NamedScene
 from findling.client.results import Result
-from findling.library.examples import Example, blaming
+from findling.library.examples import Example
+from findling.library.messages import pack_original
+from findling.library.photos import read_in_batches
 from findling.library.reports import (
     AddReport,
     BackendStatus,
+    Caution,
     Failure,
     JobInfo,
     JobState,
     StageStatus,
     ViewName,
 )
-from findling.library.versions import Original, file_of
+from findling.library.versions import file_of
 from findling.pipeline.rpc.products import unpack_detections
 from findling.shared.errors import InputError
+from findling.shared.pictures import split_page_name
 from findling.v1 import gateway_pb2 as pb
-
-Picture = TypeVar("Picture", pb.Example, pb.Scene)
 
 BATCH_SIZE = 64
 BATCH_BYTES = 1 << 24
 
 
-def batched(messages: Iterable[Picture]) -> Iterator[list[Picture]]:
+def batched(messages: Iterable[pb.Scene]) -> Iterator[list[pb.Scene]]:
     """The same messages always give the same batches, which a resumed job relies on."""
     batch, size = [], 0
     for message in messages:
@@ -41,24 +43,23 @@ def batched(messages: Iterable[Picture]) -> Iterator[list[Picture]]:
         yield batch
 
 
-def pack_example(example: Example) -> pb.Example:
-    with blaming(example.label):
-        entry, files = Original.read(example)
-    return pb.Example(
-        object=entry.object,
-        view=entry.view,
-        picture=files[entry.picture],
-        mask=None if entry.mask is None else files[entry.mask],
-        box=entry.box,
-        label=sendable(example.label),
-    )
+def pack_examples(
+    examples: Sequence[Example], on_failure: Callable[[Failure], None]
+) -> Iterator[list[pb.Example]]:
+    """In batches, with a picture that several share sent once."""
+    for batch in read_in_batches(examples, BATCH_SIZE, BATCH_BYTES, lambda _, failure: on_failure(failure)):
+        photos = [None, *(original.entry.picture for original in batch.values())]
+        yield [
+            pack_original(original, sendable(examples[index].label), original.entry.picture == before)
+            for (index, original), before in zip(batch.items(), photos, strict=False)
+        ]
 
 
 def pack_scene(scene: NamedScene, bgr: bool) -> pb.Scene:
     try:
-        return pb.Scene(name=sendable(scene.name), file=file_of(scene.source, bgr))
+        return pb.Scene(name=sendable(scene.label), file=file_of(scene.source, bgr))
     except InputError as error:
-        return pb.Scene(name=sendable(scene.name), unreadable=sendable(str(error)))
+        return pb.Scene(name=sendable(scene.label), unreadable=sendable(str(error)))
 
 
 def sendable(text: str) -> str:
@@ -68,16 +69,17 @@ def sendable(text: str) -> str:
 
 def unpack_result(message: pb.SceneResult) -> Result:
     name, reason = message.name, message.failure.message
+    image, page = split_page_name(name)
     if message.HasField("failure"):
         error = reason if reason.startswith(f"{name}: ") else f"{name}: {reason}"
-        return Result(name, elapsed_ms=message.worked_ms, error=error)
+        return Result(image, elapsed_ms=message.worked_ms, error=error, page=page)
     detections = unpack_detections(message.detections)
-    return Result(name, message.size.width, message.size.height, message.worked_ms, detections)
+    return Result(image, message.size.width, message.size.height, message.worked_ms, detections, page=page)
 
 
 def with_scene(result: Result, scene: NamedScene, bgr: bool) -> Result:
     """The result with its scene at hand, for drawing."""
-    return replace(result, image=scene.name, source=scene.source, bgr=bgr)
+    return replace(result, image=scene.name, source=scene.source, bgr=bgr, page=scene.page)
 
 
 def unpack_report(message: pb.AddReport) -> AddReport:
@@ -85,7 +87,11 @@ def unpack_report(message: pb.AddReport) -> AddReport:
         tuple(ViewName(name.object, name.view) for name in names)
         for names in (message.added, message.replaced, message.unchanged)
     )
-    return AddReport(added, replaced, unchanged, tuple(Failure(f.example, f.reason) for f in message.failed))
+    failed = tuple(Failure(one.example, one.reason) for one in message.failed)
+    cautions = tuple(
+        Caution(ViewName(one.view.object, one.view.view), one.reason) for one in message.cautions
+    )
+    return AddReport(added, replaced, unchanged, failed, cautions)
 
 
 def unpack_job(job: pb.Job) -> JobInfo:
