@@ -10,6 +10,7 @@ from findling.pipeline.errors import BusyError, UnavailableError
 from findling.pipeline.rpc.channel import connect
 from findling.pipeline.rpc.status import translated
 from findling.v1.gateway_pb2_grpc import GatewayServiceStub
+from findling.v1.inspection_pb2_grpc import InspectionServiceStub
 
 Outcome = TypeVar("Outcome")
 
@@ -23,6 +24,7 @@ class Connection:
         self._name = f"the gateway at {address}"
         self._has_answered = False
         self.stub = GatewayServiceStub(self._channel)
+        self.inspection = InspectionServiceStub(self._channel)
 
     def once(self, call: Callable[[], Outcome]) -> Outcome:
         """For a call that must not be repeated."""

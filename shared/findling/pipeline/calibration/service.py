@@ -11,7 +11,7 @@ from findling.pipeline.calibration.loose import LooseViews
 from findling.pipeline.calibration.messages import pack_calibration_report, pack_tuning, unpack_aims
 from findling.pipeline.calibration.report import report_of
 from findling.pipeline.calibration.rounds import Calibration, RoundProgress
-from findling.pipeline.rpc.models import pack_model, unpack_model, unpack_view
+from findling.pipeline.rpc.models import pack_sealed, unpack_sealed, unpack_view
 from findling.pipeline.rpc.server import Service, context_of
 from findling.pipeline.telemetry import measured
 from findling.shared.context import Context
@@ -64,12 +64,12 @@ class _Servicer(CalibrationServiceServicer):
             calibration.recogniser, list(map(unpack_view, request.views)), backgrounds, context
         )
         brief = views.brief(false_hits)
-        earlier = unpack_model(request.earlier).arrays if request.earlier.version == self._version else None
-        outcome = calibration.outcome(brief, earlier, views, context, on_progress)
+        earlier = unpack_sealed(request.earlier, self._version)
+        outcome = calibration.outcome(brief, earlier.arrays if earlier else None, views, context, on_progress)
         findings = calibration.calibrator.findings(brief, outcome)
         report = report_of("Calibration", findings, lambda key: views.view(key, context))
         return pb.CalibrationResult(
             adjustments=pack_tuning(calibration.calibrator.tuning(outcome, brief.views)),
             report=pack_calibration_report(report),
-            outcome=pack_model(Model(outcome), self._version),
+            outcome=pack_sealed(Model(outcome), self._version),
         )
