@@ -95,7 +95,7 @@ def test_a_job_is_submitted_and_fetched_later(findling, connect):
     findling("remove", "stall")
 
 
-def test_a_job_keeps_its_query_and_a_report_says_what_a_server_cannot_tell(findling, connect):
+def test_a_job_keeps_its_query_and_a_report_explains_its_misses(findling, connect):
     connect()
     findling("add", "van", "objects")
     submit = "submit", "van", "scenes", "--request-id", "tuesday"
@@ -105,8 +105,8 @@ def test_a_job_keeps_its_query_and_a_report_says_what_a_server_cannot_tell(findl
     assert "with another search" in findling(*submit, "--object", "soap", status=2).stderr
 
     outcome = findling("evaluate", "van", write_truth(), "scenes", "--report", "page.html")
-    assert outcome.stdout.splitlines()[-1].split() == ["unknown", "1"]
-    assert "A server sends no hypotheses" in Path("page.html").read_text(encoding="utf-8")
+    assert sum(int(row.split()[-1]) for row in outcome.stdout.splitlines()[-4:]) == 1
+    assert "never proposed" in Path("page.html").read_text(encoding="utf-8")
     findling("jobs", "delete", job)
     findling("remove", "van")
 
@@ -141,7 +141,7 @@ def test_status_and_health(findling, connect, server):
     connect()
     assert findling("health", server["FINDLING_SERVER"]).stdout == "SERVING\n"
     status = json.loads(findling("status", "--json").stdout)
-    assert (status["backlog"], status["broker"], len(status["stages"])) == (0, False, 6)
+    assert (status["backlog"], status["broker"], len(status["stages"])) == (0, False, 7)
     assert findling("status").stdout.splitlines()[1].split()[:2] == ["encoding", "jets"]
 
 
