@@ -77,12 +77,14 @@ def stamp(rng: Random) -> Image.Image:
 
 
 def part(rng: Random) -> Image.Image:
-    """RGBA, `FINE` times too large: a bent wire with an eye, or a plain card."""
-    side, grey = int(rng.integers(70, 160)) * FINE, 3 * (int(rng.choice([20, 60, 215, 250])),)
+    """RGBA, `FINE` times too large: a bent wire with an eye, or a white card with a cut and a notch."""
+    side, grey = int(rng.integers(70, 160)) * FINE, 3 * (int(rng.choice([10, 35, 225, 250])),)
     picture = Image.new("RGBA", (side, side), (*grey, 0))
     pen, width = ImageDraw.Draw(picture), int(rng.integers(2, 6)) * FINE
     if rng.random() < 0.25:
-        pen.rounded_rectangle((0, 0, side, 0.63 * side), side / 20, (250, 250, 250))
+        height, (notch, cut) = rng.uniform(0.5, 0.9) * side, rng.uniform(0.2, 0.4, 2) * side
+        pen.polygon([0, 0, side - cut, 0, side, cut, side, height, 0, height], (250, 250, 250))
+        pen.circle((notch, height), 0.14 * side, (250, 250, 250, 0))
     else:
         bends = np.column_stack([np.linspace(0.2, 0.95, 4), rng.uniform(0.2, 0.8, 4)]) * side
         pen.line(bends.ravel().tolist(), grey, width, "curve")

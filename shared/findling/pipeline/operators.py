@@ -15,6 +15,7 @@ import numpy as np
 from findling.pipeline.blas import serial_blas
 from findling.pipeline.errors import ContractError
 from findling.pipeline.routes import CALIBRATION, NONE, REMOTE, STAGES, Step, stage_named
+from findling.pipeline.sheets import on_sheet
 from findling.pipeline.unverified import Unverified
 from findling.shared.context import Context
 from findling.shared.errors import FindlingError, InputError, NotFoundError
@@ -111,20 +112,24 @@ class Operator:
         context.checkpoint()
         if is_idle(model):
             return ()
-        if model and _WITHHELD in model.arrays:
+        inputs, work = {name: products[name] for name in self.reads}, partial(self._work, model)
+        if model and _WITHHELD in model.arrays and "hypotheses" in inputs:
             withheld = set(model.arrays[_WITHHELD].ravel().tolist())
-            known = tuple(one for one in products["hypotheses"] if one.view not in withheld)
-            products = {**products, "hypotheses": known}
-        method = getattr(self.implementation, STAGES[self.step.stage].method)
-        inputs = [products[name] for name in self.reads]
+            inputs["hypotheses"] = tuple(one for one in inputs["hypotheses"] if one.view not in withheld)
         started = time.perf_counter()
-        made = method(*inputs, model, context) if self.learns else method(*inputs, context)
+        # A server lays out its own sheet.
+        made = work(inputs, context) if self.remote else on_sheet(work, self.makes, inputs, context)
         ms = 1000 * (time.perf_counter() - started)
         context.answer(STEPS, lambda: [StepRun(self.step.stage, self.name, ms, made)])
         if self.makes == "hypotheses":  # Signed here, so that no plug-in can forget to.
             engine: Any = self.step.stage
             return tuple(one if one.engine == engine else replace(one, engine=engine) for one in made)
         return context.query.select(made) if self.makes == "detections" else made
+
+    def _work(self, model: Model | None, inputs: Mapping[Product, Any], context: Context) -> Any:
+        method = getattr(self.implementation, STAGES[self.step.stage].method)
+        ordered = [inputs[name] for name in self.reads]
+        return method(*ordered, model, context) if self.learns else method(*ordered, context)
 
 
 def _constructor(step: Step) -> Callable[..., Implementation]:

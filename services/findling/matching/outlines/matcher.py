@@ -26,6 +26,7 @@ from findling.shared.views import EnrolledView
 FEWEST_PEAKS, MOST_PEAKS = 4, 60  # Of one sweep, fitted at first, in a scene of a megapixel.
 TIE = 0.03  # The likeness by which a turned pose must beat an upright one.
 RIVALLING = 0.1  # An object that was not asked for is proposed where its likeness is within this.
+MOSTLY = 0.7  # A pose that is not sure must have this share of its edges in the scene.
 _UNIT_SQUARE = Box(0, 0, 1, 1).corners
 
 
@@ -72,7 +73,9 @@ class OutlineMatcher:
         parts = context.spread(
             lambda n: self._follow(sweeps[n], peaks[n], first, stencils, fields, context), range(len(sweeps))
         )
-        fits = self._shortlist(Fits.join(parts), stencils, objects)
+        fits = Fits.join(parts)
+        fits = fits.take((fits.likeness >= self.sure_likeness) | (_inside(fits, stencils, scene) > MOSTLY))
+        fits = self._shortlist(fits, stencils, objects)
         return _hypotheses(
             Fits.join([fits, *_rivals(fits, ~wanted, stencils, fields)]), stencils, model.arrays
         )
@@ -135,6 +138,14 @@ def _levels(sweep: Sweep, stencils: Stencils) -> list[int]:
     spare = round(2 * math.log2(stencils.details[sweep.shape] / sweep.side))
     finer = 0 if stencils.sketched[sweep.shape] else min(2, max(spare, 0), sweep.level)
     return sorted({sweep.level, sweep.level - finer}, reverse=True)
+
+
+def _inside(fits: Fits, stencils: Stencils, scene: Scene) -> Floats:
+    """The share of each pose's edges that lie in the scene."""
+    probes = fits.centres[:, None] + fits.turns[:, None] * stencils.probes[fits.shapes, -1, 0, :24]
+    (width, height), x, y = scene.size, probes.real, probes.imag
+    shares: Floats = ((x > -1) & (x < width + 1) & (y > -1) & (y < height + 1)).mean(axis=1)
+    return shares
 
 
 def _rivals(fits: Fits, unwanted: Array, stencils: Stencils, fields: Mapping[int, Field]) -> list[Fits]:
