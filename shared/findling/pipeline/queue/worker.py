@@ -28,6 +28,7 @@ from findling.pipeline.rpc.products import pack_detections, unpack_query
 from findling.pipeline.telemetry import log_fields, measured
 from findling.shared.context import Context
 from findling.shared.errors import FindlingError
+from findling.shared.stages import is_idle
 from findling.v1 import queue_pb2 as pb
 
 Outcome = TypeVar("Outcome")
@@ -81,11 +82,11 @@ class Worker:
     def _handle(self, task: pb.Task, delivery: Delivery, stop: threading.Event) -> None:
         operator = self._operators[delivery.queue.name]
         after = _patiently(lambda: self._outcome(task, operator), delivery, stop)
-        onward = isinstance(after, pb.Task)
-        queue = task_queue(task.steps[1], task.lane) if onward else result_queue(task)
+        kept = after.parcels if isinstance(after, pb.Task) else ()
+        queue = task_queue(after.steps[0], task.lane) if isinstance(after, pb.Task) else result_queue(task)
         _patiently(lambda: self._broker.publish([(queue, after.SerializeToString())]), delivery, stop)
         delivery.ack()
-        self._cargo.drop(parcel for parcel in task.parcels if not (onward and _is_needed(parcel, task)))
+        self._cargo.drop(parcel for parcel in task.parcels if parcel not in kept)
         log.info("passed to %s", queue.name)
 
     def _outcome(self, task: pb.Task, operator: Operator, tries: int = 2) -> pb.Task | pb.TaskResult:
@@ -126,8 +127,16 @@ class Worker:
                 )
         else:
             after = _onward(task, self._cargo.parcel(task, operator.makes, product))
+            while len(after.steps) > 1 and self._can_skip(after):
+                del after.steps[0]
         after.worked_ms = task.worked_ms + 1000 * (time.perf_counter() - start)
         return after
+
+    def _can_skip(self, task: pb.Task) -> bool:
+        """Whether its next step is this worker's too, and has nothing to look for."""
+        step = task.steps[0]
+        own = step.model_blob and task_queue(step, task.lane).name in self._queues
+        return bool(own) and is_idle(self._cargo.model(step.model_blob))
 
 
 def _onward(task: pb.Task, made: pb.Parcel) -> pb.Task:
