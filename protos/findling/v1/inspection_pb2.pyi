@@ -174,7 +174,7 @@ class Explanation(_message.Message):
     ADVICE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Fate]:
-        """All that were reported, then the best of the rejected."""
+        """The reported, or the surest and the least sure of very many; then the best of the rejected."""
 
     @_builtins.property
     def pictures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
@@ -182,7 +182,7 @@ class Explanation(_message.Message):
 
     @_builtins.property
     def others(self) -> _containers.RepeatedCompositeFieldContainer[Global___Fate]:
-        """The rest of the rejected, one for each object and place."""
+        """The rest, one for each object and place."""
 
     @_builtins.property
     def proposed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Proposed]:

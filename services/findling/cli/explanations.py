@@ -81,7 +81,7 @@ def _describe(explanation: Explanation, pictures: Sequence[str]) -> Iterator[str
         yield from ("", f"  {number}. {fate.object} at {place}: {fate.verdict}")
         yield from (f"     {row}" for row in table([*_facts(fate), ("picture", picture)], "<<"))
     if explanation.others:
-        yield from ("", f"  {counted(len(explanation.others), 'more candidate')} fell too.")
+        yield from ("", f"  Not shown: {counted(len(explanation.others), 'more candidate')}.")
     if explanation.advice:
         yield from ("", *(f"  {sentence}" for sentence in explanation.advice))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from findling.shared.arrays import Bools, Floats
 from findling.shared.context import Context
-from findling.shared.fates import HOPEFUL, Agreement, Clue, Fate, Verdict, by_threshold, by_winner, in_place
+from findling.shared.fates import HOPEFUL, Agreement, Clue, Fate, Places, Verdict, by_threshold, by_winner
 from findling.shared.geometry import Box, box_overlaps, scaling, translation
 from findling.shared.model import Model
 from findling.verification.candidates import Candidates
@@ -21,7 +21,6 @@ from findling.verification.rounds import JUDGED
 from findling.verification.templates import Templates
 
 LAST = len(ROUNDS) - 1
-DETAILED = 12  # How many of those that fell in a round get clues.
 NEAR = 0.25  # Boxes that overlap this much (IoU) may be rivals, or one candidate before and after a round.
 CHANCE = -2.0  # Below these log-odds a candidate shows what a chance fit is like.
 BLUR = 0.8  # In cells. One cell alone is noise.
@@ -40,61 +39,43 @@ class Verdicts:
     def fates(self, scores: Floats, thresholds: Floats | float) -> list[Fate]:
         """From the final scores of the contest's winners. The later one fell, the earlier it comes."""
         least = np.broadcast_to(thresholds, scores.shape).tolist()
-        ranked = np.argsort(-scores, kind="stable").tolist()
-        winners = [self._of_winner(row, float(scores[row]), least[row]) for row in ranked]
-        fates = sorted([*winners, *self._fallen(LAST, winners)], key=lambda fate: -fate.score)
-        for level in reversed(range(LAST)):
-            fates = [*fates, *self._fallen(level, fates)]
+        winners = list(map(self._of_winner, range(len(scores)), scores.tolist(), least))
+        places = Places(winners)
+        # One that lost to another object may have left its place to a worse fit of its own.
+        losers = (self._of_loser(one, fate, winners) for one, fate in self._fallen(LAST, places, True))
+        fates = sorted([*winners, *losers], key=lambda fate: -fate.score)
+        fates += [fate for level in reversed(range(LAST)) for _, fate in self._fallen(level, places, False)]
         # Another copy of what has won explains a miss only rarely.
         return sorted(fates, key=lambda fate: fate.verdict is Verdict.DUPLICATE)
 
     def _of_winner(self, row: int, score: float, threshold: float) -> Fate:
-        winner, last = self._winners[row : row + 1], self._rounds[LAST]
-        same = np.lexsort((np.abs(last.poses - winner.poses).sum(axis=(1, 2)), last.views != winner.views))[0]
-        rivalry = contest_clues(partial(contest_odds, arrays=self._model.arrays), CONTEST, winner.evidence[0])
-        return replace(
-            self._fate(winner, score, *by_threshold(score, threshold)),
-            round="final",
-            threshold=threshold,
-            clues=weightiest([*self._clues(LAST, last.evidence[same]), *rivalry]),
-            agreement=self._agreement(LAST, winner),
-        )
+        winner = self._winners[row : row + 1]
+        fate = self._fate(LAST, winner, score, *by_threshold(score, threshold))
+        return replace(fate, round="final", threshold=threshold, weigh=partial(self._final_clues, winner))
 
-    def _fallen(self, level: int, later: Sequence[Fate]) -> Iterator[Fate]:
+    def _fallen(self, level: int, places: Places, if_better: bool) -> Iterator[tuple[Candidates, Fate]]:
         """A round's best candidate for each object and place that no later round has."""
         candidates = self._rounds[level][~self._went_on(level)]
-        known: dict[str, list[Fate]] = {}
-        for fate in later:
-            known.setdefault(fate.object, []).append(fate)
-        detailed = 0
         for row in np.argsort(-candidates.odds, kind="stable").tolist():
             one, reason = candidates[row : row + 1], "it scored too low, or too many scored higher, to go on"
-            fate = self._fate(one, float(probability(one.odds)[0]), Verdict.WEAK, reason)
-            there = in_place(fate.box, own := known.setdefault(fate.object, []))
-            # In the last round it may have lost to another object, and left its place to a worse fit.
-            if any(level < LAST or f.score >= fate.score or f.verdict is Verdict.REPORTED for f in there):
-                continue
-            if level == LAST and fate.score > HOPEFUL and (winner := self._lost_to(one)):
-                verdict, reason = by_winner(fate.object, winner)
-                fate = replace(fate, verdict=verdict, reason=reason)
-            if detailed < DETAILED and fate.concerns(self._context.query):
-                clues, detailed = weightiest(self._clues(level, one.evidence[0])), detailed + 1
-                fate = replace(fate, clues=clues, agreement=self._agreement(level, one))
-            own.append(fate)
-            yield replace(fate, round=ROUNDS[level])
+            fate = self._fate(level, one, float(probability(one.odds)[0]), Verdict.WEAK, reason)
+            if HOPEFUL < fate.score < (places.score_at(fate.object, fate.box, NEAR) or 0):
+                fate = fate.after(*by_winner(fate.object, fate.object))
+            if places.admit(fate, if_better=if_better):
+                yield one, fate
 
-    def _lost_to(self, one: Candidates) -> str | None:
-        """The object of the winner that took a candidate's place, if any did."""
-        templates, winners = self._templates, self._winners
-        objects = templates.objects[winners.views]
-        (overlaps,) = box_overlaps(found_boxes(one, templates), found_boxes(winners, templates))
+    def _of_loser(self, one: Candidates, fate: Fate, winners: Sequence[Fate]) -> Fate:
+        """With the winner of the contest that took its place, if any did."""
+        (overlaps,) = box_overlaps(found_boxes(one, self._templates), self._winning_boxes)
+        own = self._templates.objects[self._winners.views] == self._templates.objects[one.views]
         # Another object takes a place by covering it with better odds, and its own by any overlap.
-        own, near = objects == templates.objects[one.views], overlaps >= NEAR
-        able = [
-            *np.flatnonzero(near & (own | (winners.odds >= one.odds))),
-            *np.flatnonzero(own & (overlaps > 0)),
-        ]
-        return templates.names[objects[able[0]]] if able else None
+        covering = (overlaps >= NEAR) & (own | (self._winners.odds >= one.odds))
+        rows = np.append(np.flatnonzero(covering), np.flatnonzero(own & (overlaps > 0)))
+        return fate.lost_to(winners[rows[0]]) if len(rows) and fate.score > HOPEFUL else fate
+
+    @cached_property
+    def _winning_boxes(self) -> Floats:
+        return found_boxes(self._winners, self._templates)
 
     def _went_on(self, level: int) -> Bools:
         """Which of a round's candidates are in the next, though alignment may have moved them."""
@@ -102,12 +83,13 @@ class Verdicts:
         if level == LAST:
             return np.zeros(len(now), np.bool_)
         then = self._rounds[level + 1]
-        near = box_overlaps(*(found_boxes(each, self._templates) for each in (now, then))) >= NEAR
-        # A likely one gives way only to a better one of its own object.
-        went: Bools = (near & (now.views[:, None] == then.views)).any(axis=1) | (now.odds > 0)
+        boxes, next_boxes = found_boxes(now, self._templates), found_boxes(then, self._templates)
+        went: Bools = now.odds > 0  # A likely one gives way only to a better one of its own object.
+        for row in np.flatnonzero(~went & np.isin(now.views, then.views)):
+            went[row] = (box_overlaps(boxes[[row]], next_boxes[then.views == now.views[row]]) >= NEAR).any()
         return went
 
-    def _fate(self, one: Candidates, score: float, verdict: Verdict, reason: str) -> Fate:
+    def _fate(self, level: int, one: Candidates, score: float, verdict: Verdict, reason: str) -> Fate:
         self._context.checkpoint()
         templates, view = self._templates, one.views[0]
         return Fate(
@@ -116,9 +98,19 @@ class Verdicts:
             score,
             verdict,
             reason,
+            ROUNDS[level],
             view=templates.view_names[view],
             transform=one.poses[0] @ np.linalg.inv(templates.frames[view]) @ templates.placements[view],
+            weigh=lambda: weightiest(self._clues(level, one.evidence[0])),
+            agreement=self._agreement(level, one),
         )
+
+    def _final_clues(self, winner: Candidates) -> tuple[Clue, ...]:
+        """A winner has the contest's evidence. The last round's is found by its view and pose."""
+        last = self._rounds[LAST]
+        same = np.lexsort((np.abs(last.poses - winner.poses).sum(axis=(1, 2)), last.views != winner.views))[0]
+        rivalry = contest_clues(partial(contest_odds, arrays=self._model.arrays), CONTEST, winner.evidence[0])
+        return weightiest([*self._clues(LAST, last.evidence[same]), *rivalry])
 
     def _clues(self, level: int, evidence: Floats) -> list[Clue]:
         return judged_clues(self._judges[level].odds, JUDGED, evidence, self._chance[level])

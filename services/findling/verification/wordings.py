@@ -66,7 +66,9 @@ WORDINGS: Mapping[str, Wording] = {
     "shear": Wording("pose", "the view had to be stretched by {:.0%}", lambda x: 2 * x),
     "perspective": Wording("pose", "the view had to be tapered by {:.0%}", lambda x: 2 * x),
     "matching's score": Wording(
-        "points", "matching points back it with {only}{:.2f} of 1", none="no matching points back it"
+        "points",
+        "matching points or edges back it with {only}{:.2f} of 1",
+        none="no matching points or edges back it",
     ),
     "overlap with matching's box": Wording("points"),
     "grouping's score": Wording(
@@ -75,7 +77,7 @@ WORDINGS: Mapping[str, Wording] = {
         none="no regions of its colours back it",
     ),
     "overlap with grouping's box": Wording("regions"),
-    "matching's score for another object": Wording("rival", "points here match another object with {:.2f}"),
+    "matching's score for another object": Wording("rival", "another object matches here with {:.2f}"),
     "grouping's score for another object": Wording("rival", "regions here fit another object with {:.2f}"),
     # The contest's. Their perfect values are those of a candidate that has the scene to itself.
     "share of its agreement that better candidates claim": Wording(

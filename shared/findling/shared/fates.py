@@ -1,7 +1,7 @@
 """What became of a candidate, and why, in terms that any verifier can use."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +10,6 @@ import numpy as np
 from findling.shared.arrays import Floats
 from findling.shared.geometry import Box, box_overlaps
 from findling.shared.products import Detection, RunnerUp
-from findling.shared.query import Query
 
 SAME_PLACE = 0.5  # Boxes that overlap this much (IoU) are one place.
 HOPEFUL = 0.01  # Below this score a candidate fell by itself, and tells little.
@@ -73,6 +72,8 @@ class Fate:
     """3x3, from that view as the user gave it into the scene."""
     clues: tuple[Clue, ...] = ()
     """The few that mattered most, from the most favourable to the least."""
+    weigh: Callable[[], tuple[Clue, ...]] | None = None
+    """In place of `clues` that take time. It is called only for the few candidates that are shown."""
     agreement: Agreement | None = None
 
     @property
@@ -81,16 +82,45 @@ class Fate:
         dropped = self.round and self.verdict not in (Verdict.REPORTED, Verdict.UNWANTED)
         return f"{self.reason} (round: {self.round})" if dropped else self.reason
 
-    def concerns(self, query: Query) -> bool:
-        """Whether it is of an object that was asked for, and reaches into the region."""
-        named = not query.objects or self.object in query.objects
-        return named and bool(query.allows_centre(np.array([self.box.center]), min(self.box[2:]) / 2)[0])
+    def after(self, verdict: Verdict, reason: str) -> Self:
+        """The same, with another end."""
+        return replace(self, verdict=verdict, reason=reason)
+
+    def lost_to(self, winner: "Fate") -> Self:
+        rival = RunnerUp(winner.object, winner.score) if winner.object != self.object else self.runner_up
+        return replace(self.after(*by_winner(self.object, winner.object)), runner_up=rival)
 
     @classmethod
     def of(cls, candidate: Detection, verdict: Verdict, reason: str, **more: Any) -> Self:
         """That of a detection, or of what would have been one."""
         known = {name: getattr(candidate, name) for name in ("runner_up", "view", "transform")}
         return cls(candidate.object, candidate.box, candidate.score, verdict, reason, **known | more)
+
+
+class Places:
+    """Fates, of which it takes one for each object and place."""
+
+    def __init__(self, fates: Iterable[Fate] = ()) -> None:
+        self._known: dict[str, Floats] = {}
+        for fate in fates:
+            self._add(fate)
+
+    def score_at(self, object: str, box: Box, overlap: float = SAME_PLACE) -> float | None:
+        """The best of this object's there, if there is any. One that was reported counts as 1."""
+        known = self._known.get(object, np.zeros((0, 5)))
+        scores = known[box_overlaps(np.array([box]), known[:, :4])[0] >= overlap, 4]
+        return float(scores.max()) if len(scores) else None
+
+    def admit(self, fate: Fate, *, if_better: bool = False) -> bool:
+        """Take a fate if its place is free, or perhaps if it scores above all there. Says whether it did."""
+        best = self.score_at(fate.object, fate.box)
+        if admitted := best is None or (if_better and fate.score > best):
+            self._add(fate)
+        return admitted
+
+    def _add(self, fate: Fate) -> None:
+        row = *fate.box, 1.0 if fate.verdict is Verdict.REPORTED else fate.score
+        self._known[fate.object] = np.vstack([self._known.get(fate.object, np.zeros((0, 5))), row])
 
 
 def by_threshold(score: float, threshold: float) -> tuple[Verdict, str]:

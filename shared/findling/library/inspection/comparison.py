@@ -8,7 +8,7 @@ from findling.library.inspection.canvas import encoded, outlines_of, resized
 from findling.library.labels import plate
 from findling.shared.arrays import Bools, Bytes, Floats
 from findling.shared.fates import Fate
-from findling.shared.geometry import Box, project, scaling, translation, warp
+from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
 from findling.shared.products import Scene
 from findling.shared.views import View
 
@@ -22,13 +22,7 @@ DIFFERENT = 45.0  # The sRGB distance from which pixels disagree, if the verifie
 def compare(scene: Scene, fate: Fate, view: View | None) -> bytes:
     """A PNG. Without a view it shows only the place."""
     to_panel, size = _framing(fate.box)
-    seen = _resampled(scene.pixels, to_panel, size)
-    left, top, right, bottom = (
-        project(to_panel, np.array([(0, 0), scene.size])).ravel().round().clip(0).astype(int)
-    )
-    inside = np.zeros(size[::-1], np.bool_)
-    inside[top:bottom, left:right] = True
-    seen[~inside] = BLANK
+    seen, inside = _around(scene, to_panel, size)
     if view is None or fate.transform is None:
         return _sheet(fate, {"Scene": seen})
     from_view = to_panel @ fate.transform @ np.linalg.inv(view.placement)
@@ -54,15 +48,25 @@ def _framing(box: Box) -> tuple[Floats, tuple[int, int]]:
 
 def _resampled(picture: Bytes, transform: Floats, size: tuple[int, int]) -> Bytes:
     """`warp`, but a picture that shrinks much is averaged first."""
-    zoom = np.sqrt(abs(np.linalg.det(transform[:2, :2] / transform[2, 2])))
+    own = picture.shape[1::-1]
+    zoom = float(scale_and_angle(transform, np.divide(own, 2))[0])
     if zoom < 0.7:
-        own = picture.shape[1::-1]
-        width, height = (max(1, round(side * zoom)) for side in own)
-        picture, transform = (
-            resized(picture, (width, height)),
-            transform @ scaling(own[0] / width, own[1] / height),
-        )
+        small = max(1, round(own[0] * zoom)), max(1, round(own[1] * zoom))
+        picture, transform = resized(picture, small), transform @ scaling(*np.divide(own, small))
     return warp(picture, transform, size)
+
+
+def _around(scene: Scene, to_panel: Floats, size: tuple[int, int]) -> tuple[Bytes, Bools]:
+    """The panel's part of a scene of any size, and which of its pixels lie in the scene."""
+    window = Box.around(project(np.linalg.inv(to_panel), Box(0, 0, *size).corners)).clipped(*scene.size)
+    left, top = np.minimum(window[:2], np.subtract(scene.size, 1)).astype(int)
+    pixels = scene.pixels[top : top + int(window.height) + 2, left : left + int(window.width) + 2]
+    seen = _resampled(pixels, to_panel @ translation(left, top), size)
+    (x0, y0), _, (x1, y1), _ = project(to_panel, window.corners).round().clip(0).astype(int)
+    inside = np.zeros(size[::-1], np.bool_)
+    inside[y0:y1, x0:x1] = True
+    seen[~inside] = BLANK
+    return seen, inside
 
 
 def _differing(aligned: Bytes, seen: Bytes, counted: Bools) -> Bools:

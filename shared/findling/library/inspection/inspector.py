@@ -58,11 +58,11 @@ class Inspector:
             all_fates(trace[FATES], hypotheses, detections, scene.size, query), query
         )
         engines = (step.step.stage for step in self.recogniser.operators if step.makes == "hypotheses")
-        drawn = candidates if depth.comparisons else ()
+        drawn = candidates if depth.comparisons else []
         return Explanation(
-            _without_cells(candidates),
+            _bare(candidates),
             tuple(context.spread(lambda fate: compare(scene, fate, self._view_of(fate)), drawn)),
-            _without_cells(others),
+            _bare(others),
             {engine: sum(one.engine == engine for one in hypotheses) for engine in engines},
             tuple(advise(candidates, others, query.objects or self.objects, query)),
         )
@@ -73,6 +73,6 @@ class Inspector:
         return None
 
 
-def _without_cells(fates: Sequence[Fate]) -> tuple[Fate, ...]:
-    """They were for the pictures, and would weigh on every result that is kept."""
-    return tuple(replace(fate, agreement=None) for fate in fates)
+def _bare(fates: Sequence[Fate]) -> tuple[Fate, ...]:
+    """Without what served to explain them, which would hold the trace for as long as a result is kept."""
+    return tuple(replace(fate, weigh=None, agreement=None) for fate in fates)

@@ -6,35 +6,47 @@ from dataclasses import replace
 import numpy as np
 
 from findling.shared.arrays import Floats
-from findling.shared.fates import HOPEFUL, Fate, Verdict, in_place
-from findling.shared.geometry import Box, project, scale_and_angle
+from findling.shared.fates import HOPEFUL, SAME_PLACE, Fate, Places, Verdict, in_place
+from findling.shared.geometry import box_overlaps, project, scale_and_angle
 from findling.shared.negatives import is_negative
-from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, RunnerUp
+from findling.shared.products import Detections, Hypotheses, Hypothesis, RunnerUp
 from findling.shared.query import Query
 
-REJECTED = 5  # How many of the rejected are explained in full.
+REJECTED = 5  # How many of the rejected are explained in full,
+SUREST, LEAST_SURE = 5, 25  # and how many of the reported, if there are more.
 
 
 def all_fates(
     told: Sequence[Fate], hypotheses: Hypotheses, detections: Detections, size: tuple[int, int], query: Query
 ) -> list[Fate]:
-    """The detections' fates, in their order, then the rest."""
-    rest = list(told)
-    fates = [_claim(detection, rest) for detection in detections]
-    fates += [_ruled_out(one, query) if one.verdict is Verdict.REPORTED else one for one in rest]
-    return [*fates, *_untold(hypotheses, fates, size, query)]
-
-
-def leading(fates: Sequence[Fate], query: Query) -> tuple[tuple[Fate, ...], tuple[Fate, ...]]:
-    """Those to explain in full, and the others."""
-    rejected = [fate for fate in fates if fate.verdict is not Verdict.REPORTED]
-    asked = [fate for fate in rejected if not query.objects or fate.object in query.objects]
-    best = sorted(asked, key=lambda fate: (not fate.concerns(query), _dullness(fate)))[:REJECTED]
-    reported = [fate for fate in fates if fate.verdict is Verdict.REPORTED]
-    rivalled = (
-        replace(fate, runner_up=fate.runner_up or _runner_up(fate, fates)) for fate in reported + best
+    """The detections' fates, in their order, then one for each other object and place."""
+    accepted = [fate for fate in told if fate.verdict is Verdict.REPORTED]
+    reported = list(_of_detections(detections, accepted))
+    places = Places(reported)
+    rest = (
+        _ruled_out(fate, reported, query) if fate.verdict is Verdict.REPORTED else fate
+        for fate in told
+        if places.admit(fate, if_better=True)
     )
-    return tuple(rivalled), tuple(fate for fate in rejected if fate not in best)
+    proposed = (_unverified(one, size, query) for one in sorted(hypotheses, key=lambda one: -one.score))
+    return [*reported, *rest, *(fate for fate in proposed if min(fate.box[2:]) and places.admit(fate))]
+
+
+def leading(fates: Sequence[Fate], query: Query) -> tuple[list[Fate], list[Fate]]:
+    """Those to explain in full, and the others."""
+    reported = [fate for fate in fates if fate.verdict is Verdict.REPORTED]
+    asked = [
+        f
+        for f in fates
+        if f.verdict is not Verdict.REPORTED and (not query.objects or f.object in query.objects)
+    ]
+    best = sorted(asked, key=lambda fate: (not _reaches_region(fate, query), _dullness(fate)))[:REJECTED]
+    shown = dict.fromkeys([*reported[:SUREST], *reported[-LEAST_SURE:], *best])
+    return [_in_full(fate, fates) for fate in shown], [fate for fate in fates if fate not in shown]
+
+
+def _reaches_region(fate: Fate, query: Query) -> bool:
+    return bool(query.allows_centre(np.array([fate.box.center]), min(fate.box[2:]) / 2)[0])
 
 
 def _dullness(fate: Fate) -> int:
@@ -44,22 +56,38 @@ def _dullness(fate: Fate) -> int:
     return 0 if fate.score >= HOPEFUL else 2
 
 
-def _claim(detection: Detection, told: list[Fate]) -> Fate:
-    """The detection's fate, with the details of the one that it takes out of `told`."""
-    same = detection.object, Verdict.REPORTED
-    passed = [fate for fate in told if (fate.object, fate.verdict) == same]
-    if not (near := in_place(detection.box, passed)):
-        return Fate.of(detection, Verdict.REPORTED, "the verifier accepted it")
-    told.remove(own := near[0])
-    details = {name: getattr(own, name) for name in ("round", "threshold", "clues", "agreement")}
-    return Fate.of(detection, own.verdict, own.reason, **details)
+def _in_full(fate: Fate, fates: Sequence[Fate]) -> Fate:
+    clues = fate.weigh() if fate.weigh else fate.clues
+    return replace(fate, clues=clues, runner_up=fate.runner_up or _runner_up(fate, fates))
 
 
-def _ruled_out(fate: Fate, query: Query) -> Fate:
+def _of_detections(detections: Detections, accepted: Sequence[Fate]) -> Iterator[Fate]:
+    """Each with the details that the verifier told of it, if any."""
+    boxes = np.array([fate.box for fate in accepted]).reshape(-1, 4)
+    names = np.array([fate.object for fate in accepted], np.str_)
+    for one in detections:
+        overlaps = box_overlaps(np.array([one.box]), boxes)[0] * (names == one.object)
+        if overlaps.max(initial=0) < SAME_PLACE:
+            yield Fate.of(one, Verdict.REPORTED, "the verifier accepted it")
+        else:
+            own = accepted[overlaps.argmax()]
+            details = {
+                name: getattr(own, name) for name in ("round", "threshold", "clues", "weigh", "agreement")
+            }
+            yield Fate.of(one, own.verdict, own.reason, **details)
+
+
+def _ruled_out(fate: Fate, reported: Sequence[Fate], query: Query) -> Fate:
     """The fate of what the verifier accepted, and the pipeline did not report."""
-    last = f"only the best {query.most} were asked for" if query.most else "the query rules it out"
-    reason = next(_objections(fate, fate.transform, query), last)
-    return replace(fate, verdict=Verdict.UNWANTED, reason=reason)
+    if objection := next(_objections(fate, fate.transform, query), None):
+        return fate.after(Verdict.UNWANTED, objection)
+    if query.most == len(reported) and fate.score <= reported[-1].score:
+        return fate.after(Verdict.UNWANTED, f"only the best {query.most} were asked for")
+    if winners := in_place(
+        fate.box, reported, 0.01
+    ):  # On another showing of the scene, such as a flipped one.
+        return fate.lost_to(winners[0])
+    return fate.after(Verdict.UNWANTED, "the query rules it out")
 
 
 def _objections(fate: Fate, transform: Floats | None, query: Query) -> Iterator[str]:
@@ -80,21 +108,9 @@ def _objections(fate: Fate, transform: Floats | None, query: Query) -> Iterator[
             yield f"its angle, {round(float(angle))} degrees, is outside the range that was asked for"
 
 
-def _untold(
-    hypotheses: Hypotheses, fates: Sequence[Fate], size: tuple[int, int], query: Query
-) -> Iterator[Fate]:
-    """A fate for each place of which the verifier says nothing."""
-    known: dict[str, list[Fate]] = {}
-    for fate in fates:
-        known.setdefault(fate.object, []).append(fate)
-    for hypothesis in sorted(hypotheses, key=lambda hypothesis: -hypothesis.score):
-        box, own = hypothesis.box.clipped(*size), known.setdefault(hypothesis.object, [])
-        if box.width * box.height and not in_place(box, own):
-            own.append(_unverified(hypothesis, box, query))
-            yield own[-1]
-
-
-def _unverified(hypothesis: Hypothesis, box: Box, query: Query) -> Fate:
+def _unverified(hypothesis: Hypothesis, size: tuple[int, int], query: Query) -> Fate:
+    """The fate of a hypothesis, if the verifier says nothing of its place."""
+    box = hypothesis.box.clipped(*size)
     proposed = f"{hypothesis.engine} proposed it with this score"
     fate = Fate(
         hypothesis.object,
@@ -105,12 +121,12 @@ def _unverified(hypothesis: Hypothesis, box: Box, query: Query) -> Fate:
     )
     # Its transform is from the view as it was enrolled, which tells the angle and not the scale.
     if objection := next(_objections(fate, hypothesis.transform, replace(query, scale=None)), None):
-        return replace(fate, verdict=Verdict.UNWANTED, reason=f"{proposed}, but {objection}")
+        return fate.after(Verdict.UNWANTED, f"{proposed}, but {objection}")
     return fate
 
 
 def _runner_up(fate: Fate, fates: Sequence[Fate]) -> RunnerUp | None:
     """Of the other objects in its place, the one that came farthest."""
-    rivals = [one for one in fates if one.object != fate.object and one.transform is not None]
+    rivals = [one for one in fates if one.object != fate.object and one.view and one.score >= HOPEFUL]
     best = min(in_place(fate.box, rivals), key=rivals.index, default=None)
     return RunnerUp(best.object, best.score) if best else None

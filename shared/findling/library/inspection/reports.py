@@ -18,11 +18,11 @@ class Depth(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Explanation:
     candidates: tuple[Fate, ...]
-    """All that were reported, then the best of the rejected."""
+    """The reported, or the surest and the least sure of very many; then the best of the rejected."""
     pictures: tuple[bytes, ...] = field(repr=False)
     """If they were drawn, a PNG for each of those: its view, the scene, and where the two disagree."""
     others: tuple[Fate, ...] = field(repr=False)
-    """The rest of the rejected, one for each object and place."""
+    """The rest, one for each object and place."""
     proposed: Mapping[str, int]
     """How many hypotheses each engine made."""
     advice: tuple[str, ...]

@@ -50,9 +50,8 @@ class Inspections:
         """The key of the version to look for, which stays in the store for as long as its holder."""
         if search.snapshot:
             return self._backend.snapshots.version_key(search.snapshot)
-        return searchable(
-            search.catalog, self._backend.curator.catalogs.pin(search.catalog, holder, LEASE)
-        ).key
+        version = self._backend.curator.catalogs.pin(search.catalog, holder, LEASE)
+        return searchable(search.catalog, version).key
 
     def _load(self, preset: str, version_key: str) -> Inspector:
         curator = self._backend.curator
@@ -65,5 +64,5 @@ class Inspections:
             derived.recogniser,
             models,
             tuple(version.objects),
-            lambda name: derived.enrolled(version.entries[name], Context()).view,
+            lambda name: curator.view(version.entries[name]),
         )
