@@ -43,11 +43,15 @@ def test_a_catalog_is_scored(findling):
 def test_each_objects_default_threshold_is_found_from_a_few_scenes(threshold, least):
     def result(n):
         scores = [("tea", (n + 500) / 1000), ("tea", n / 1000), ("soap", n / 1000)]
-        return Result(n, detections=[SimpleNamespace(object=name, score=score) for name, score in scores])
+        return Result(
+            str(n), detections=[SimpleNamespace(object=name, score=score) for name, score in scores]
+        )
 
     def find(image):
         searched.append(image)
-        kept = [one for one in result(image) if one.score >= {"tea": threshold, "soap": 0.25}[one.object]]
+        kept = [
+            one for one in result(int(image)) if one.score >= {"tea": threshold, "soap": 0.25}[one.object]
+        ]
         return Result(image, detections=kept)
 
     searched = []

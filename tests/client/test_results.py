@@ -67,6 +67,7 @@ def test_the_json_line():
                 "mirrored": False,
                 "ambiguous": False,
                 "runner_up": None,
+                "hides": [],
                 "transform": [[1, 0, 10], [0, 1, 20], [0, 0, 1]],
             }
         ],

@@ -5,22 +5,23 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from findling.cli.inputs import gather_files
+from findling.cli.inputs import as_scenes, gather_files, scene_called
 from findling.cli.mistakes import Attempt, Mistakes
 from findling.cli.options import Search
 from findling.cli.run import search_all
 from findling.cli.scoring import Curve, Scores, curve_of, judge, score, wanted
 from findling.cli.terminal import complain, counted, say, table
-from findling.client import Box, Finder, InputError, NamedScene, Result
+from findling.client import Box, Finder, InputError, Result
 from findling.client.queries import query_of
 from findling.library.inspection.reports import Depth
 from findling.shared.coco import Instance, TrueScene, composed, locate, read_truth
+from findling.shared.pictures import page_name
 from findling.shared.query import Query
 
 RANKING_FLOOR = 0.01  # AP50 ranks every detection from this score up.
@@ -75,8 +76,8 @@ class Exam:
         for scene, file in zip(self._truth, files, strict=True):
             if file is None:
                 complain(f"{scene.file_name}: named in {truth}, but not among the scenes")
-            elif (other := self._scenes.setdefault(str(file), scene)) is not scene:
-                raise InputError(f"{truth}: both {other.file_name} and {scene.file_name} would be {file}")
+            elif (other := self._scenes.setdefault(label := _label(truth, scene, file), scene)) is not scene:
+                raise InputError(f"{truth}: both {other.file_name} and {scene.file_name} would be {label}")
 
     def sit(self, finder: Finder, *, explain: bool = False) -> Marks:
         if unknown := sorted(self._totals.keys() - set(map(composed, finder.objects))):
@@ -84,7 +85,7 @@ class Exam:
         results = list(self._searched(finder, explain))
         thresholds = self._thresholds(finder, results)
         attempts = [
-            Attempt.of(result, thresholds, self._scenes[result.image].instances) for result in results
+            Attempt.of(result, thresholds, self._scenes[result.label].instances) for result in results
         ]
         return self._mark(
             attempts, Mistakes.of(attempts, self._totals.total(), finder.objects) if explain else None
@@ -96,7 +97,7 @@ class Exam:
         search = replace(
             self._search, min_score=RANKING_FLOOR if least is None else min(RANKING_FLOOR, least)
         )
-        for result in search_all(finder, [NamedScene(file, file) for file in self._scenes], search, depth):
+        for result in search_all(finder, list(map(scene_called, self._scenes)), search, depth):
             if result.error is None:
                 self._check_size(result)
                 yield result
@@ -106,12 +107,14 @@ class Exam:
     def _thresholds(self, finder: Finder, results: Sequence[Result]) -> Mapping[str, float]:
         if self._search.min_score is not None:
             return dict.fromkeys(finder.objects, self._search.min_score)
-        return default_thresholds(partial(finder.find, **self._search.wishes), results)
+        return default_thresholds(
+            lambda label: finder.find(scene_called(label), **self._search.wishes), results
+        )
 
     def _check_size(self, result: Result) -> None:
-        if (size := self._scenes[result.image].size) and size != (result.width, result.height):
+        if (size := self._scenes[result.label].size) and size != (result.width, result.height):
             displayed = f"{result.width}x{result.height}"
-            complain(f"{result.image}: displayed at {displayed}, but its truth is for {size[0]}x{size[1]}")
+            complain(f"{result.label}: displayed at {displayed}, but its truth is for {size[0]}x{size[1]}")
 
     def _mark(self, attempts: Sequence[Attempt], mistakes: Mistakes | None) -> Marks:
         ranked = [verdict for one in attempts for verdict in judge(one.ranked, one.instances)]
@@ -125,6 +128,16 @@ class Exam:
         total, scenes = self._totals.total(), len(self._truth)
         overall, objects = score(ranked, reported, total), {name: of(name) for name in names}
         return Marks(overall, objects, scenes, scenes - len(attempts), curve_of(ranked, total), mistakes)
+
+
+def _label(truth: Path, scene: TrueScene, file: Path) -> str:
+    """What the result of this scene will be called."""
+    if scene.page is not None:
+        return page_name(str(file), scene.page)
+    only, *others = as_scenes([file])
+    if others:
+        raise InputError(f'{truth}: {scene.file_name} has several pages; give its image a "page", from 1')
+    return only.label
 
 
 def _as_asked(scene: TrueScene, query: Query) -> TrueScene:
@@ -143,11 +156,11 @@ def default_thresholds(find: Callable[[str], Result], results: Sequence[Result])
     Only the verifier knows its thresholds, and it may be anybody's server. Bisection finds them by
     searching some of the scenes again.
     """
-    reported = cache(lambda image: find(image).counts())
+    reported = cache(lambda label: find(label).counts())
 
     def threshold(name: str) -> float:
         own = (result.filter(object=name) for result in results)
-        ranked = sorted((d.score, rank, result.image) for result in own for rank, d in enumerate(result))
+        ranked = sorted((d.score, rank, result.label) for result in own for rank, d in enumerate(result))
         first = bisect_left(ranked, True, key=lambda one: one[1] < reported(one[2])[name])
         return ranked[first][0] if first < len(ranked) else math.inf
 

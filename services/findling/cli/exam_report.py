@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from findling.cli.exam import RANKING_FLOOR, Marks
+from findling.cli.inputs import scene_called
 from findling.cli.mistakes import NEAR, Cause, Mistake, Mistakes
 from findling.cli.scoring import MIN_OVERLAP
 from findling.pipeline.calibration.page import Page, Picture
@@ -99,7 +100,7 @@ def _even(count: int, most: int) -> list[int]:
 
 def _add_gallery(page: Page, title: str, shown: Sequence[Mistake], count: int) -> None:
     if shown:
-        read = lru_cache(maxsize=1)(read_scene)
+        read = lru_cache(maxsize=1)(lambda label: read_scene(scene_called(label).source))
         pictures = (Picture(_crop(read(one.image).pixels, one), _caption(one), one.object) for one in shown)
         page.add_gallery(f"{title}: {count}", pictures, left_out=count - len(shown), style="crops")
 

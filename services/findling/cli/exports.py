@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 from pycocotools import mask as rle
 
+from findling.cli.destinations import crop_path
 from findling.client import Result
+from findling.shared.pictures import encode_png
 
 Writer: TypeAlias = Callable[[Result], None]
 Export: TypeAlias = AbstractContextManager[Writer]
@@ -17,7 +19,7 @@ Row: TypeAlias = Sequence[str | float | None]
 
 DETECTION_COLUMNS = (
     *("image", "object", "view", "score", "x", "y", "width", "height"),
-    *("center_x", "center_y", "scale", "angle", "visible"),
+    *("center_x", "center_y", "scale", "angle", "visible", "mirrored", "ambiguous", "page"),
 )
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 JPEG_QUALITY = 90
@@ -27,8 +29,9 @@ JPEG_QUALITY = 90
 def detections_file(path: Path) -> Iterator[Writer]:
     def write(result: Result) -> None:
         for d in result.to_json().get("detections", ()):
-            place = *d["box"], *d["center"], d["scale"], d["angle"]
-            add_row([result.image, d["object"], d["view"], d["score"], *place, d["visible"]])
+            place = *d["box"], *d["center"], d["scale"], d["angle"], d["visible"]
+            marks = int(d["mirrored"]), int(d["ambiguous"])
+            add_row([result.image, d["object"], d["view"], d["score"], *place, *marks, result.page])
 
     with _csv_rows(path) as add_row:
         add_row(DETECTION_COLUMNS)
@@ -36,17 +39,18 @@ def detections_file(path: Path) -> Iterator[Writer]:
 
 
 @contextmanager
-def counts_file(path: Path, objects: Sequence[str]) -> Iterator[Writer]:
+def counts_file(path: Path, objects: Sequence[str], paged: bool) -> Iterator[Writer]:
     def write(result: Result) -> None:
+        scene = (result.image, result.page) if paged else (result.image,)
         if result.error is None:
             counts = result.counts()
-            add_row([result.image, "ok", *(counts[name] for name in objects)])
+            add_row([*scene, "ok", *(counts[name] for name in objects)])
         else:  # Blanks, so that it never reads as zero.
-            cause = result.error.removeprefix(f"{result.image}: ")
-            add_row([result.image, f"failed: {cause}", *[None] * len(objects)])
+            cause = result.error.removeprefix(f"{result.label}: ")
+            add_row([*scene, f"failed: {cause}", *[None] * len(objects)])
 
     with (_xlsx_rows if path.suffix.lower() == ".xlsx" else _csv_rows)(path) as add_row:
-        add_row(["image", "status", *objects])
+        add_row(["image", *["page"] * paged, "status", *objects])
         yield write
 
 
@@ -61,7 +65,8 @@ def coco_file(path: Path, objects: Sequence[str]) -> Iterator[Writer]:
         if result.error is not None:
             return
         size = {"width": result.width, "height": result.height}
-        images.append({"id": len(images) + 1, "file_name": result.image, **size})
+        page = {"page": result.page} if result.page else {}
+        images.append({"id": len(images) + 1, "file_name": result.image, **size, **page})
         for d in result.to_json()["detections"]:
             ids = {"id": len(annotations) + 1, "image_id": len(images), "category_id": numbers[d["object"]]}
             shape = {"bbox": d["box"], "segmentation": d["mask"], "area": int(rle.area(d["mask"]))}
@@ -79,6 +84,24 @@ def drawings(paths: Mapping[str, Path]) -> Iterator[Writer]:
     def write(result: Result) -> None:
         if result.error is None:
             result.draw().save(_with_folder(paths[result.label]), quality=JPEG_QUALITY, compress_level=1)
+
+    yield write
+
+
+@contextmanager
+def label_images(paths: Mapping[str, Path]) -> Iterator[Writer]:
+    def write(result: Result) -> None:
+        if result.error is None:
+            _with_folder(paths[result.label]).write_bytes(encode_png(result.label_image()))
+
+    yield write
+
+
+@contextmanager
+def crops(folders: Mapping[str, Path]) -> Iterator[Writer]:
+    def write(result: Result) -> None:
+        for index, crop in enumerate(result.crops() if result else ()):
+            crop.save(_with_folder(crop_path(folders[result.label], index + 1, result[index].object)))
 
     yield write
 

@@ -13,7 +13,7 @@ from findling.cli.terminal import complain, counted, say
 from findling.client import Example, InputError, NamedScene, examples_in
 from findling.client.finder import paged
 from findling.library.examples import blaming
-from findling.shared.pictures import Page, find_pictures, read_stream
+from findling.shared.pictures import Page, find_pictures, read_stream, split_page_name
 
 STDIN = "-"
 
@@ -59,6 +59,12 @@ def as_scene(file: Path) -> NamedScene:
         raise InputError("- reads a picture from stdin, but nothing is piped in")
     with blaming(STDIN):
         return NamedScene(STDIN, read_stream(sys.stdin.buffer))
+
+
+def scene_called(label: str) -> NamedScene:
+    """The file, or the page of one, that a result with this label came from."""
+    path, page = split_page_name(label)
+    return NamedScene(path, path if page is None else Page(path, page))
 
 
 def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:

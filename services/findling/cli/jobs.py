@@ -66,8 +66,8 @@ def results(
     gateway: Gateway,
 ) -> Status:
     """Wait for a job to end, and print its results as detect does."""
+    from findling.cli.inputs import scene_called
     from findling.cli.run import Report
-    from findling.shared.pictures import Page
 
     with gateway.library() as library:
         with progress("Searching") as advance:
@@ -75,10 +75,10 @@ def results(
                 advance(info.finished, info.total)
         fetched = list(library.results(job))
     # A scene's name is the path that it was submitted by, where `--draw` looks for it.
-    scenes = [client.NamedScene(r.image, Page(r.image, r.page) if r.page else r.image) for r in fetched]
+    scenes = [scene_called(result.label) for result in fetched]
     fetched = [replace(result, source=scene.source) for result, scene in zip(fetched, scenes, strict=True)]
     objects = sorted({detection.object for result in fetched for detection in result})
-    status = Report(scenes, outputs).write(fetched, objects)
+    status = Report(scenes, outputs, settings=[gateway.ca]).write(fetched, objects)
     if info.state != "done":
         complain(
             f"the job is {info.state}, with results for {len(fetched)} of {counted(info.total, 'scene')}"

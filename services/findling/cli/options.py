@@ -166,6 +166,14 @@ class Outputs:
         Path | None,
         Option("--draw", metavar="FOLDER", help="Write each scene with outlines, names and scores."),
     ] = None
+    labels: Annotated[
+        Path | None,
+        Option("--labels", metavar="FOLDER", help="Write each scene as a PNG of its detections' numbers."),
+    ] = None
+    crops: Annotated[
+        Path | None,
+        Option("--crops", metavar="FOLDER", help="Write a transparent cut-out of each detection."),
+    ] = None
     expect: Annotated[
         Expectation | None,
         Option(

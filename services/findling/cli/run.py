@@ -4,10 +4,19 @@ import json
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 
-from findling.cli.destinations import check_destinations, drawing_paths
+from findling.cli.destinations import check_destinations, crop_files, drawing_paths, stem_paths
 from findling.cli.explanations import Explainer
-from findling.cli.exports import Export, coco_file, counts_file, detections_file, drawings
+from findling.cli.exports import (
+    Export,
+    coco_file,
+    counts_file,
+    crops,
+    detections_file,
+    drawings,
+    label_images,
+)
 from findling.cli.inputs import as_scenes, files_of, gather_files
 from findling.cli.options import Outputs, Search
 from findling.cli.terminal import Status, complain, counted, emit, table, tracked
@@ -25,10 +34,11 @@ class Run:
         outputs: Outputs,
         examples: Sequence[Example] = (),
         explainer: Explainer | None = None,
+        settings: Iterable[Path | None] = (),
     ) -> None:
         files, self._empty_folders = gather_files(paths)
         self._search, self._scenes = search, as_scenes(files)
-        self._report = Report(self._scenes, outputs, examples, explainer)
+        self._report = Report(self._scenes, outputs, examples, explainer, settings)
         self._explain = explainer.depth if explainer else False
 
     def through(self, finder: Finder) -> Status:
@@ -45,11 +55,19 @@ class Report:
         outputs: Outputs,
         examples: Sequence[Example] = (),
         explainer: Explainer | None = None,
+        settings: Iterable[Path | None] = (),
     ) -> None:
+        """`settings` are the other files that the command reads, which no output may replace either."""
         self._scenes, self._outputs, self._explainer = len(scenes), outputs, explainer
-        self._drawings = drawing_paths(outputs.draw, scenes) if outputs.draw and scenes else {}
-        explained = explainer.plan(scenes) if explainer else set()
-        check_destinations(outputs, {*self._drawings.values(), *explained}, files_of(scenes, examples))
+        self._paged = any(scene.page for scene in scenes)
+        self._drawings = drawing_paths(outputs.draw, scenes) if outputs.draw else {}
+        stems = stem_paths(outputs.labels, scenes) if outputs.labels else {}
+        self._labels = {label: Path(f"{stem}.png") for label, stem in stems.items()}
+        self._crops = stem_paths(outputs.crops, scenes) if outputs.crops else {}
+        pictures = [*self._drawings.values(), *self._labels.values()]
+        pictures += (file for folder in self._crops.values() for file in crop_files(folder))
+        pictures += explainer.plan(scenes) if explainer else ()
+        check_destinations(outputs, pictures, [*files_of(scenes, examples), *filter(None, settings)])
 
     def write(self, results: Iterable[Result], objects: Sequence[str], empty_folders: int = 0) -> Status:
         found: Counter[str] = Counter()
@@ -80,9 +98,13 @@ class Report:
         if self._outputs.coco:
             yield coco_file(self._outputs.coco, objects)
         if self._outputs.counts:
-            yield counts_file(self._outputs.counts, objects)
+            yield counts_file(self._outputs.counts, objects, self._paged)
         if self._drawings:
             yield drawings(self._drawings)
+        if self._labels:
+            yield label_images(self._labels)
+        if self._crops:
+            yield crops(self._crops)
 
     def _meets_expectation(self, result: Result) -> bool:
         expected = self._outputs.expect

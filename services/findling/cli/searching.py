@@ -38,7 +38,7 @@ def find(
             if len(present) > 1:
                 say(f"{example} has no object named {name!r}, so all its pictures are taken as views of that")
             examples, search = as_one_object(examples, name), replace(search, objects=None)
-    run = Run(scenes, search, outputs, examples, Explainer.of(explaining))
+    run = Run(scenes, search, outputs, examples, Explainer.of(explaining), (backend.pipeline, backend.ca))
     with backend.example_finder(examples) as finder:
         return run.through(finder)
 
@@ -55,6 +55,6 @@ def detect(
     from findling.cli.explanations import Explainer
     from findling.cli.run import Run
 
-    run = Run(scenes, search, outputs, explainer=Explainer.of(explaining))
+    run = Run(scenes, search, outputs, (), Explainer.of(explaining), (backend.pipeline, backend.ca))
     with backend.catalog_finder(catalog) as finder:
         return run.through(finder)

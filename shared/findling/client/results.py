@@ -3,19 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
+from PIL import Image
 
 from findling.library.inspection.reports import Explanation, Inspection
 from findling.library.lines import json_line
-from findling.shared.arrays import Array, Bools, Floats
+from findling.shared.arrays import Array, Bools, Bytes, Floats
+from findling.shared.decomposition import cut_outs, hidden_by_each, label_image
 from findling.shared.errors import InputError
 from findling.shared.pictures import Source, page_name, read_scene
 from findling.shared.products import Detection, Detections
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +127,25 @@ class Result(Sequence[Detection]):
         line = json_line(self.image, size, self.elapsed_ms, self.detections, self.error, self.page)
         return line | ({"explanation": self.explanation.to_json()} if self.explanation else {})
 
-    def draw(self, scene: Source | None = None, *, bgr: bool = False) -> "Image":
+    def draw(self, scene: Source | None = None, *, bgr: bool = False) -> Image.Image:
         """The scene with outlines, names and scores. By default it is read again from where it came."""
         from findling.client.drawing import draw
 
+        return draw(self._pixels(scene, bgr), self.detections)
+
+    def hides(self) -> list[list[int]]:
+        """For each detection, the indices of those that it lies in front of."""
+        return hidden_by_each(self.detections)
+
+    def label_image(self) -> Array:
+        """(height, width): `n + 1` on what is seen of detection `n`, and 0 where there is none."""
+        return label_image(self.detections, (self.width, self.height))
+
+    def crops(self, scene: Source | None = None, *, bgr: bool = False) -> list[Image.Image]:
+        """What is seen of each detection, as RGBA of its box. The scene is read as for `draw`."""
+        return list(map(Image.fromarray, cut_outs(self.detections, self._pixels(scene, bgr))))
+
+    def _pixels(self, scene: Source | None, bgr: bool) -> Bytes:
         if self.error is not None:
             raise InputError(self.error)
         if scene is None:
@@ -142,7 +156,7 @@ class Result(Sequence[Detection]):
         if canvas.size != (self.width, self.height):
             wanted, given = f"{self.width}x{self.height}", "{}x{}".format(*canvas.size)
             raise InputError(f"{self.label}: the scene to draw on must be {wanted}, not {given}")
-        return draw(canvas.pixels, self.detections)
+        return canvas.pixels
 
     def _column(self, name: str, *shape: int) -> Floats:
         return np.array([getattr(detection, name) for detection in self], np.float64).reshape(-1, *shape)

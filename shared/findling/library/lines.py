@@ -3,6 +3,7 @@
 from typing import Any
 
 from findling.library.rle import encode_mask
+from findling.shared.decomposition import hidden_by_each
 from findling.shared.products import Detection, Detections
 
 
@@ -18,7 +19,8 @@ def json_line(
     line |= {"width": size[0], "height": size[1], "elapsed_ms": round(elapsed_ms, 1)}
     if error is not None:
         return line | {"error": error}
-    return line | {"detections": [detection_json(detection) for detection in detections]}
+    pairs = zip(detections, hidden_by_each(detections), strict=True)
+    return line | {"detections": [detection_json(one) | {"hides": hidden} for one, hidden in pairs]}
 
 
 def detection_json(detection: Detection) -> dict[str, Any]:

@@ -32,8 +32,8 @@ def open_deep_tiff(file: IO[bytes], frame: tiff.Frame) -> Image.Image:
     if frame.colours not in (tiff.WHITE_IS_ZERO, tiff.BLACK_IS_ZERO, tiff.RGB, tiff.LAB):
         raise UnidentifiedImageError
     info = {"icc_profile": frame.tags.get(ExifTags.Base.InterColorProfile)}
-    if frame.has_deep_planes:
-        image = _image(tiff.read_planes(file, frame), info)
+    if frame.has_deep_planes or (frame.kind, frame.bits) == ("f", 16):
+        image = _image(tiff.read_plain(file, frame), info)
         image.getexif()[ExifTags.Base.Orientation] = frame.tags.get(ExifTags.Base.Orientation, 1)
         return image
     image = _image(_by_opencv(file, frame.number), info)  # It comes upright.

@@ -17,7 +17,6 @@ from findling.shared.arrays import Array, Bytes
 from findling.shared.decoding import FORMATS, cause_of, count_pages, decode_file, decode_image, is_picture
 from findling.shared.errors import InputError, NotFoundError
 from findling.shared.limits import MAX_FILE_BYTES, check_file_size, check_pixels
-from findling.shared.limits import MAX_PIXELS as MAX_PIXELS
 from findling.shared.products import Scene
 from findling.shared.srgb import split_channels
 
@@ -122,7 +121,7 @@ def read_stream(file: IO[bytes]) -> bytes:
 
 
 def encode_png(array: Array) -> bytes:
-    """A PNG file of booleans, or of 8-bit grey, RGB or RGBA."""
+    """A PNG file of booleans, of 16-bit grey, or of 8-bit grey, RGB or RGBA."""
     file = io.BytesIO()
     Image.fromarray(array).save(file, "PNG", compress_level=1)
     return file.getvalue()

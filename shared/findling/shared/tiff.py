@@ -80,18 +80,21 @@ def page_frames(file: IO[bytes]) -> Iterator[Frame]:
         place = tags.next
 
 
-def read_planes(file: IO[bytes], frame: Frame) -> Array:
-    """(height, width, channels) as stored, of a frame that keeps its channels apart."""
+def read_plain(file: IO[bytes], frame: Frame) -> Array:
+    """(height, width, channels) as stored, for the layouts that no library here reads."""
     if not frame.is_plain or frame.bits % 8:
-        raise InputError("this TIFF keeps compressed channels apart; save it with interleaved channels")
+        raise InputError("Findling reads this kind of TIFF only uncompressed; save it so, or as a PNG")
     order = "<" if frame.tags.prefix == b"II" else ">"
-    shape = min(frame.tags[Tag.SamplesPerPixel], 4), *frame.size[::-1]
-    planes = np.empty(shape, f"{order}{frame.kind}{frame.bits // 8}")
-    rest = planes.reshape(-1).view(np.uint8)
+    channels, area = frame.tags.get(Tag.SamplesPerPixel, 1), frame.size[::-1]
+    if channels > 4:
+        raise InputError(f"it has {channels} channels, and a picture has at most 4")
+    shape = (channels, *area) if frame.has_deep_planes else (*area, channels)
+    samples = np.empty(shape, f"{order}{frame.kind}{frame.bits // 8}")
+    rest = samples.reshape(-1).view(np.uint8)
     for place, length in zip(frame.tags[Tag.StripOffsets], frame.tags[Tag.StripByteCounts], strict=True):
         file.seek(place)
         strip = np.frombuffer(file.read(min(length, len(rest))), np.uint8)
         rest[: len(strip)], rest = strip, rest[len(strip) :]
     if len(rest):
         raise EOFError("its rows end early")
-    return np.moveaxis(planes, 0, -1)
+    return np.moveaxis(samples, 0, -1) if frame.has_deep_planes else samples
