@@ -17,11 +17,25 @@ def test_an_empty_file_is_the_default_route(tmp_path):
 def test_a_file_from_windows_changes_only_the_stage_that_it_names(tmp_path):
     text = '[segmentation]\r\nimplementation = "slic"\r\nsettings = { area = 5 }\r\n'
     found = route(tmp_path, text, "utf-8-sig")
-    assert found == (*DEFAULT_ROUTE[:2], Step("segmentation", "slic", {"area": 5}), *DEFAULT_ROUTE[3:])
+    assert found == (*DEFAULT_ROUTE[:3], Step("segmentation", "slic", {"area": 5}), *DEFAULT_ROUTE[4:])
 
 
 def test_settings_alone_apply_to_the_default_implementation(tmp_path):
     assert route(tmp_path, "[encoding.settings]\nbudget = 9")[0] == Step("encoding", "jets", {"budget": 9})
+
+
+@pytest.mark.parametrize(
+    ("text", "matchers"),
+    [
+        ("[matching.settings]\nprobes = 9", ["graphs", "outlines"]),
+        ('matching = "localhost:7000"', ["remote", "outlines"]),
+        ('matching = ["localhost:7000"]', ["remote"]),
+        ('matching = "graphs"', ["graphs"]),
+        ('matching = "none"', []),
+    ],
+)
+def test_an_address_or_settings_alone_leave_the_second_matcher(tmp_path, text, matchers):
+    assert [step.implementation for step in route(tmp_path, text) if step.stage == "matching"] == matchers
 
 
 def test_several_matchers_addresses_and_none(tmp_path):

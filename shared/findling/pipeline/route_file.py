@@ -91,7 +91,14 @@ def _steps(stage: str, entry: object, folder: Path, base: Route) -> list[Step]:
         except InputError as error:
             place = f"[[{stage}]] number {number}" if len(entries) > 1 else f"[{stage}]"
             raise InputError(f"{place}: {error}") from error
+    if not isinstance(entry, list) and _names_no_implementation(entry):
+        steps += _of(stage, base)[1:]
     return [step for step in steps if step.implementation != NONE or stage in ("verification", CALIBRATION)]
+
+
+def _names_no_implementation(entry: object) -> bool:
+    """An address or settings alone stand for a stage's first step, which is the one that `serve` offers."""
+    return "implementation" not in entry if isinstance(entry, dict) else ":" in str(entry)
 
 
 def _step(stage: str, entry: object, folder: Path, base: Route) -> Step:
