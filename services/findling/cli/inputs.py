@@ -75,7 +75,9 @@ def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:
         gather_files(folders, documents=False)  # For what it says of the files that are no pictures.
     if (cutting.mask or cutting.box) and len(examples) > 1:
         raise InputError(f"--mask and --box mark one picture, not {len(examples)}")
-    return [replace(example, mask=cutting.mask, box=cutting.box) for example in examples]
+    return [
+        replace(example, mask=cutting.mask, box=cutting.box, sketch=cutting.sketch) for example in examples
+    ]
 
 
 def as_one_object(examples: Iterable[Example], name: str) -> list[Example]:

@@ -86,6 +86,7 @@ class Cutting:
         Rectangle | None,
         Option("--box", metavar="X,Y,W,H", parser=Rectangle.parse, help="Use only this part of the example."),
     ] = None
+    sketch: Annotated[bool, Option("--sketch", help="The example is a line drawing of the object.")] = False
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ import numpy as np
 
 from findling.client.queries import Wishes, query_of
 from findling.client.results import Result
-from findling.library.examples import Example, Examples, blaming, cut_view, is_source, numbered
+from findling.library.examples import Examples, blaming, is_source, numbered
 from findling.library.inspection.reports import Depth, Inspection
+from findling.library.photos import cut_views
 from findling.library.reports import ViewName
 from findling.library.versions import check_objects
 from findling.pipeline.recogniser import Models, Recogniser
@@ -24,6 +25,7 @@ from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import Route
 from findling.shared.context import CORES, Context
 from findling.shared.errors import FindlingError, InputError
+from findling.shared.negatives import reported
 from findling.shared.pictures import Page, Source, page_name, pages_of, read_scene
 from findling.shared.products import Detection, Detections, Hypothesis, Scene
 from findling.shared.views import View
@@ -63,7 +65,7 @@ class Finder:
     def __init__(self, examples: Examples, *, route: Route | None = None, preset: str | None = None) -> None:
         """Learn from one or many examples, with no store. One that cannot be used raises `InputError`."""
         context = Context()
-        views = context.spread(_view, numbered(examples))
+        views = cut_views(numbered(examples), context)
         recogniser = Recogniser(choose_route(route, preset))
         enrolled = context.spread(lambda view: recogniser.enrol(view, context), views)
         self._start(recogniser, recogniser.compile(enrolled, context), (view.object for view in views))
@@ -169,7 +171,7 @@ class Finder:
 
     def _start(self, recogniser: Recogniser, models: Models, objects: Iterable[str]) -> None:
         self._recogniser, self._models = recogniser, models
-        self.objects = tuple(sorted(set(objects)))
+        self.objects = reported(objects)
         # A small scene opens the models and loads kernels, which the first real one would be timed for.
         tiles = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
         recogniser.detect(Scene(tiles.repeat(8, axis=0).repeat(8, axis=1)), models, Context())
@@ -229,11 +231,6 @@ class Finder:
         return Inspector(self._recogniser, self._models, self.objects, self._view).inspect(
             read, depth, context
         )
-
-
-def _view(example: Example) -> View:
-    with blaming(example.label):
-        return cut_view(example)
 
 
 def many(scenes: Iterable[Source | NamedScene]) -> Iterable[Source | NamedScene]:

@@ -6,6 +6,9 @@ MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 1_000_000_000  # Any file fits a request.
 MAX_PAGES = 5_000
 MAX_REQUEST_BYTES = 1 << 30
+MAX_VIEWS = 50_000  # Of a catalog or a finder, whose models must fit the memory.
+MAX_NAME = 500  # Characters.
+MAX_CATALOG_BYTES = 100_000_000_000  # Of an exported catalog.
 
 TOO_MANY_PIXELS = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
