@@ -57,6 +57,10 @@ def test_a_letter_that_no_font_has_is_written_as_its_code():
     assert "".join(text for text, _ in typeset("a\n\U000f0001", 12)) == "a\\n\\U000f0001"
 
 
+def test_an_accent_is_written_alike_however_it_is_spelt():
+    assert [text for text, _ in typeset("the\u0301\ufe0f", 12)] == ["th\u00e9"]
+
+
 def test_the_wrong_scene_is_refused():
     with pytest.raises(InputError, match="must be 640x480, not 200x100"):
         Result("desk", 640, 480).draw(WHITE)

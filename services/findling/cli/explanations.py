@@ -1,7 +1,6 @@
 """An inspection as text or JSON, and its pictures as files."""
 
 import io
-import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -10,14 +9,12 @@ from typing import Any, Self
 
 from PIL import Image
 
-from findling.cli.destinations import drawing_paths
+from findling.cli.destinations import as_file_name, drawing_paths
 from findling.cli.inspecting import Explaining
 from findling.cli.terminal import counted, table
 from findling.client import NamedScene, Result
 from findling.library.inspection.reports import Depth, Explanation, Inspection
 from findling.shared.fates import Fate
-
-LONGEST_NAME = 40  # Letters of an object's name in a file's.
 
 
 class Explainer:
@@ -45,7 +42,7 @@ class Explainer:
             return [], {}
         folder, explanation = self._folder / self._places[result.label], inspection.explanation
         pictures = [
-            _saved(folder / f"{number:02}-{_as_file_name(fate.object)}.png", picture)
+            _saved(folder / f"{number:02}-{as_file_name(fate.object)}.png", picture)
             for number, (fate, picture) in enumerate(
                 zip(explanation.candidates, explanation.pictures, strict=True), 1
             )
@@ -109,11 +106,6 @@ def _save_layers(inspection: Inspection, folder: Path) -> Iterator[dict[str, str
         )
         picture = _saved(folder / f"{name}.png", file.getvalue())
         yield {"name": name, "title": title, "caption": caption, "picture": picture}
-
-
-def _as_file_name(name: str) -> str:
-    """Only letters and digits, so that no name leaves the folder or upsets a file system."""
-    return "-".join(re.findall(r"\w+", name))[:LONGEST_NAME] or "object"
 
 
 def _saved(file: Path, contents: bytes) -> str:

@@ -60,7 +60,7 @@ class Attempt:
         ]
         fates = result.explanation.fates if result.explanation else ()
         return cls(
-            result.image, instances, ranked, reported, [replace(f, object=composed(f.object)) for f in fates]
+            result.label, instances, ranked, reported, [replace(f, object=composed(f.object)) for f in fates]
         )
 
     def misses(self) -> Iterator[tuple[Cause, Mistake]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from findling.library.fonts import typeset
 from findling.shared.arrays import Floats
@@ -34,17 +34,25 @@ def plate(name: str, remark: str, colour: Colour, size: int, widest: int) -> Ima
     shown, kept, margin = name, len(name) // 2, round(size / 4)
     while True:
         runs = typeset(f"{shown} {remark}", size)
-        width = math.ceil(sum(font.getlength(text) for text, font in runs)) + 2 * margin
+        width = math.ceil(sum(font.getlength(text) * size / font.size for text, font in runs)) + 2 * margin
         if width <= widest or not kept:
             break
         kept = kept * 3 // 4
         shown = f"{name[:kept]}..{name[len(name) - kept :]}"
     label = Image.new("RGB", (width, round(size * 1.35)), colour)
-    pen, x = ImageDraw.Draw(label), float(margin)
+    x = margin
     for text, font in runs:
-        pen.text((x, size), text, INK, font, anchor="ls")
-        x += font.getlength(text)
+        label.paste(run := _written(text, font, colour, size, label.height), (x, 0))
+        x += run.width
     return label
+
+
+def _written(text: str, font: ImageFont.FreeTypeFont, colour: Colour, size: int, height: int) -> Image.Image:
+    """A run of text on its piece of a plate, brought from the font's own size to `size`."""
+    zoom, length = font.size / size, max(font.getlength(text), 1)
+    piece = Image.new("RGB", (round(length), round(height * zoom)), colour)
+    ImageDraw.Draw(piece).text((0, font.size), text, INK, font, anchor="ls", embedded_color=True)
+    return piece.resize((max(round(length / zoom), 1), height), Image.Resampling.LANCZOS)
 
 
 def place_label(
