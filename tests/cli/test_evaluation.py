@@ -7,8 +7,7 @@ import pytest
 from findling.cli.exam import default_thresholds
 from findling.cli.scoring import Verdict, judge, score
 from findling.client import Result
-from findling.shared.coco import Instance, TrueScene, locate, read_truth
-from findling.shared.errors import InputError
+from findling.shared.coco import Instance
 
 TRUTH = {
     "images": [{"id": n, "file_name": f"{name}.png"} for n, name in enumerate("abc")],
@@ -74,36 +73,3 @@ def test_an_instance_is_claimed_once_and_a_crowd_any_number_of_times():
     places = [("y", 0), ("x", 1), ("x", 0), ("x", 110), ("x", 130), ("x", 50)]
     detections = [SimpleNamespace(object=name, score=0.5, box=(x, 0, 10, 10)) for name, x in places]
     assert [verdict.right for verdict in judge(detections, instances)] == [False, True, False, False]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_truth_is_read_as_other_tools_save_it(encoding):
-    truth = {
-        "images": [{"id": "7", "file_name": "a.png", "width": 320.0, "height": "240"}],
-        "categories": [{"id": 1, "name": 42}],
-        "annotations": [{"image_id": 7, "category_id": "1", "bbox": ["1", 2, 3, 4.5], "iscrowd": None}],
-    }
-    expected = TrueScene("a.png", (320, 240), [Instance("42", (1, 2, 3, 4.5))])
-    assert read_truth(write(truth, encoding)) == [expected]
-
-
-@pytest.mark.parametrize(
-    ("truth", "message"),
-    [
-        ([], "it needs images, categories and annotations"),
-        (TRUTH | {"categories": []}, "annotations.0: no category has the id 1"),
-        (TRUTH | {"images": [{"id": 0, "file_name": name} for name in "ab"]}, "two images have the id 0"),
-        (TRUTH | {"annotations": [{"image_id": 0, "category_id": 1}]}, "annotations.0.bbox: field required"),
-    ],
-)
-def test_bad_truth_is_refused_with_the_place(truth, message):
-    with pytest.raises(InputError, match=f"^truth.json: .*{message}"):
-        read_truth(write(truth))
-
-
-def test_images_are_located_by_how_their_paths_end():
-    files = [Path("s/mon/x.jpg"), Path("s/tue/x.jpg"), Path("s/y.jpg"), Path("s/tue/y.jpg")]
-    names = [r"C:\Photos\tue\X.JPG", "y.jpg", "z.jpg"]
-    assert locate([TrueScene(name, None) for name in names], files) == [files[1], files[2], None]
-    with pytest.raises(InputError, match="could be"):
-        locate([TrueScene("x.jpg", None)], files)

@@ -85,3 +85,11 @@ def test_unreadable_files(tmp_path):
         route(tmp_path, "[encoding]", "utf-16")
     with pytest.raises(InputError, match="no such file"):
         read_route(tmp_path / "absent.toml")
+
+
+def test_a_path_from_windows_works_or_is_refused_with_the_remedy(tmp_path):
+    remote = '[encoding]\naddress = "localhost:7000"\nca = '
+    assert route(tmp_path, remote + r"'certs\new.pem'")[0].settings["ca"] == str(tmp_path / "certs/new.pem")
+    for mistyped in (r'"certs\new.pem"', r'"C:\certs"', r'"C:\Users"'):
+        with pytest.raises(InputError, match="write a path with /"):
+            route(tmp_path, remote + mistyped)

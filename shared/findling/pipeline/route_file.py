@@ -22,6 +22,7 @@ from findling.pipeline.routes import (
     stage_named,
 )
 from findling.shared.errors import InputError
+from findling.shared.text_files import BACKSLASHES, checked_path, not_utf8
 
 LOCAL_KEYS = ("implementation", "settings")
 REMOTE_KEYS = ("address", "token_env", "ca")
@@ -52,7 +53,7 @@ def read_route(path: str | os.PathLike[str], preset: str | None = None) -> Route
     except OSError as error:
         raise InputError(f"{file}: {str(error.strerror).lower()}") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{file}: not UTF-8 text; save it as UTF-8") from error
+        raise InputError(f"{file}: {not_utf8(error)}") from error
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     return tuple(step for stage in (*STAGES, CALIBRATION) for step in chosen.get(stage, _of(stage, base)))
@@ -65,7 +66,8 @@ def _parse(text: str) -> dict[str, Any]:
         # Escaped, since the culprit may be a character that looks like a space or a quote.
         place = re.search(r"at line (\d+)", str(error))
         line = ": " + ascii(text.split("\n")[int(place[1]) - 1][:120]) if place else ""
-        raise InputError(f"not valid TOML: {error}{line}") from error
+        hint = f"; {BACKSLASHES}" if "Unescaped" in str(error) or "hex value" in str(error) else ""
+        raise InputError(f"not valid TOML: {error}{line}{hint}") from error
 
 
 def _base(named: object, asked: str | None) -> Route:
@@ -109,11 +111,16 @@ def _step(stage: str, entry: object, folder: Path, base: Route) -> Step:
     for key, value in entry.items():
         _check_key(stage, key, value, remote="address" in entry)
     if "address" in entry:
-        return Step(stage, REMOTE, entry | ({"ca": str(folder / entry["ca"])} if "ca" in entry else {}))
+        return Step(stage, REMOTE, entry | ({"ca": _beside(folder, entry["ca"])} if "ca" in entry else {}))
     before = _of(stage, (*base, *DEFAULT_ROUTE, DEFAULT_CALIBRATION))[0]
     name = entry.get("implementation", before.implementation)
     inherited = before.settings if name == before.implementation else {}
     return Step(stage, name, {**inherited, **_plain(entry.get("settings", {}))})
+
+
+def _beside(folder: Path, path: str) -> str:
+    """A path in the file is from the file's folder, with either kind of slash."""
+    return str(folder / checked_path(path).replace("\\", "/"))
 
 
 def _check_key(stage: str, key: str, value: object, *, remote: bool) -> None:

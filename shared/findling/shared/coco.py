@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, PositiveInt,
 
 from findling.shared.errors import InputError
 from findling.shared.segmentations import Segmentation
+from findling.shared.text_files import BACKSLASHES, checked_path, not_utf8
 
 
 def composed(name: str) -> str:
@@ -50,7 +51,7 @@ class _Record(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
 
 class _Image(_Record):
     id: Id
-    file_name: Name
+    file_name: Annotated[Name, AfterValidator(checked_path)]
     width: int | None = None
     height: int | None = None
     page: PositiveInt | None = None
@@ -134,16 +135,29 @@ def _parse(path: Path) -> _Coco:
     except OSError as error:
         raise InputError(f"{path}: {str(error.strerror).lower()}") from error
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        problem = (
-            f"{place}: {first['msg'].lower()}" if place else "it needs images, categories and annotations"
-        )
-        raise InputError(f"{path}: not COCO ground truth: {problem}") from error
+        raise InputError(f"{path}: not COCO ground truth: {_first_problem(error)}") from error
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        raise InputError(f"{path}: {not_utf8(error)}") from error
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}: not JSON: {error}") from error
+        raise InputError(f"{path}: not JSON: {_with_culprit(error)}") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not COCO ground truth: nested too deeply, or a number too long") from error
+
+
+def _first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if not (place := ".".join(map(str, first["loc"]))):
+        return "it needs images, categories and annotations"
+    return f"{place}: {first.get('ctx', {}).get('error') or first['msg'].lower()}"
+
+
+def _with_culprit(error: json.JSONDecodeError) -> str:
+    """Escaped, since the culprit may be a character that looks like a space or a quote."""
+    if not error.doc.strip():
+        return "the file is empty"
+    culprit = error.doc[error.pos : error.pos + 20].split("\n")[0]
+    hint = f"; {BACKSLASHES}" if "escape" in error.msg else ""
+    return f"line {error.lineno}, column {error.colno}: {error.msg.lower()}, at {culprit!a}{hint}"
 
 
 def _by_id(path: Path, kind: str, records: Sequence[Numbered]) -> dict[int | str, Numbered]:

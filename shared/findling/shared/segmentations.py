@@ -39,7 +39,8 @@ def _of_polygons(written: list[Any], width: int, height: int) -> Bools:
         raise InputError(f"a corner lies far outside the picture, which is {width}x{height}")
     if not (areas := [polygon.ravel().tolist() for polygon in polygons if len(polygon) >= 3]):
         raise InputError("a polygon needs three corners")
-    return np.ascontiguousarray(rle.decode(rle.merge(rle.frPyObjects(areas, height, width))), np.bool_)
+    union = rle.merge(rle.frPyObjects(areas, height, width))
+    return _of_runs(union | {"counts": union["counts"].decode()}, width, height)
 
 
 def _of_runs(written: dict[str, Any], width: int, height: int) -> Bools:
