@@ -41,7 +41,7 @@ services:
     networks: [backend, public]
     ports:
       - ${FINDLING_BIND:-127.0.0.1}:50051:50051
-      - 127.0.0.1:8080:8080
+      - ${FINDLING_BIND:-127.0.0.1}:8080:8080 # The console, the HTTP API and metrics.
     depends_on:
       <<: *needs
       postgres: { condition: service_healthy }

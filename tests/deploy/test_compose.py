@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 
+import httpx
 import pytest
 
 from findling.cli.backend import Gateway
@@ -115,17 +116,26 @@ def test_its_own_commands_and_settings_detect(containers, findling, monkeypatch,
         assert findling(*container.health_check[2:]).stdout == "SERVING\n"
     monkeypatch.setenv("FINDLING_SERVER", containers["gateway"].address)
     monkeypatch.setenv("FINDLING_TOKEN", SECRETS["FINDLING_TOKEN"])
-    until(lambda: [stage["workers"] for stage in printed("status")[0]["stages"]] == [1] * 6)
+    until(lambda: [stage["workers"] for stage in printed("status")[0]["stages"]] == [1] * 7)
 
     findling("add", "shop", "objects")
     job = findling("submit", "shop", "scenes").stdout.strip()
     assert [line["detections"] for line in printed("detect", "shop", "scenes")] == expected
     assert [line["detections"] for line in printed("results", job)] == expected
 
+    with httpx.Client(trust_env=False, timeout=None) as client:
+        answer = client.post(
+            f"http://{HOST}:{containers['gateway'].http_port}/v1/detect",
+            headers={"Authorization": f"Bearer {SECRETS['FINDLING_TOKEN']}"},
+            data={"catalog": "shop"},
+            files={"scene": Path("scenes/a.png").read_bytes()},
+        )
+    assert answer.json()["detections"] == expected[0]
+
     metrics = HTTPConnection(HOST, containers["matching"].http_port)
     metrics.request("GET", "/metrics")
     assert re.search(
-        r'findling_stage_runs_total{.*transport="queue"} 6', metrics.getresponse().read().decode()
+        r'findling_stage_runs_total{.*transport="queue"} 7', metrics.getresponse().read().decode()
     )
 
     containers["grouping"].process.terminate()

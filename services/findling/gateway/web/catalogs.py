@@ -1,17 +1,27 @@
-"""Catalogs and their views. Names go in the query or the form, since a name may hold a slash or be `..`."""
+"""Catalogs and their objects. Names go in the query or the form, since a name may hold a slash or be `..`."""
 
-from fastapi import APIRouter
+from itertools import chain
+
+from fastapi import APIRouter, Response, UploadFile
+from fastapi.responses import StreamingResponse
 
 from findling.gateway.web.admission import Gateway, Working
 from findling.gateway.web.answers import Answer
-from findling.gateway.web.forms import Catalog, Examples, Multipart
-from findling.library.reports import AddReport, CatalogInfo, ObjectInfo
+from findling.gateway.web.forms import Catalog, Fields, Multipart
+from findling.gateway.web.pictures import FILE
+from findling.library import portable
+from findling.library.reports import CatalogInfo, ObjectInfo
 
 router = APIRouter(tags=["Catalogs"])
 
 
-class Add(Examples, Catalog):
-    pass
+class Import(Fields):
+    file: UploadFile
+    """An exported catalog."""
+    catalog: str | None = None
+    """The name to give it. By default, its own."""
+    replace: bool = False
+    """Let it take the place of a catalog of that name."""
 
 
 class Summary(Answer):
@@ -25,30 +35,6 @@ class Summary(Answer):
 class Object(Answer):
     name: str
     views: list[str]
-
-
-class ViewName(Answer):
-    object: str
-    view: str
-
-
-class Failure(Answer):
-    example: str
-    reason: str
-
-
-class Caution(Answer):
-    view: ViewName
-    reason: str
-
-
-class Added(Answer):
-    added: list[ViewName]
-    replaced: list[ViewName]
-    unchanged: list[ViewName]
-    failed: list[Failure]
-    cautions: list[Caution]
-    """Views that were added, though they may disappoint."""
 
 
 @router.get("/catalogs", response_model=list[Summary])
@@ -69,6 +55,20 @@ def delete_catalog(catalog: str, backend: Gateway, context: Working) -> None:
     backend.curator.remove(catalog, None, context)
 
 
+@router.get("/catalogs/export", **FILE)
+def export_catalog(catalog: str, backend: Gateway) -> Response:
+    """Give a catalog as one file, with its calibration."""
+    pieces = portable.export_catalog(backend.curator, catalog)
+    first = next(pieces)  # While a failure can still have its status.
+    return StreamingResponse(chain([first], pieces), media_type="application/octet-stream")
+
+
+@router.post("/catalogs/import", response_model=Summary)
+def import_catalog(form: Multipart[Import], backend: Gateway, context: Working) -> CatalogInfo:
+    """Make a catalog of an exported file."""
+    return portable.import_catalog(backend.curator, form.file.file, form.catalog, form.replace, context)
+
+
 @router.get("/objects", response_model=list[Object])
 def list_objects(catalog: str, backend: Gateway) -> list[ObjectInfo]:
     """List a catalog's objects, with the names of their views."""
@@ -80,9 +80,3 @@ def list_objects(catalog: str, backend: Gateway) -> list[ObjectInfo]:
 def remove_object(catalog: str, object: str, backend: Gateway, context: Working) -> None:
     """Remove an object with all its views."""
     backend.curator.remove(catalog, object, context)
-
-
-@router.post("/views", response_model=Added)
-def add_views(form: Multipart[Add], backend: Gateway, context: Working) -> AddReport:
-    """Add examples to a catalog, which is made if need be. A view of the same name is replaced."""
-    return backend.curator.add(form.catalog, form.examples(), context)

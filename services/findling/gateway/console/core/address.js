@@ -6,7 +6,8 @@ export function link(page, parameters = {}) {
 }
 
 export function go(page, parameters) {
-  location.hash = link(page, parameters);
+  if (location.hash === link(page, parameters)) refresh();
+  else location.hash = link(page, parameters);
 }
 
 /** Open the current page again. */

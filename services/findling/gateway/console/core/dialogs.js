@@ -21,12 +21,19 @@ export function ask(title, verb, content, kind = "primary") {
   });
 }
 
+/** A picture at its own size, until a click or Esc. */
+export function enlarge(image) {
+  const dialog = h("dialog.enlarged", { onclick: () => dialog.close(), onclose: () => dialog.remove() }, image.cloneNode());
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
 export function confirmed(title, verb, consequence) {
   return ask(title, verb, h("p.muted", consequence), "danger");
 }
 
 /** The name, or null. */
-export async function askName(title, verb, label) {
-  const input = h("input", { required: true, maxlength: 500 });
+export async function askName(title, verb, label, value) {
+  const input = h("input", { value, required: true, maxlength: 500 });
   return (await ask(title, verb, field(label, input))) ? input.value : null;
 }

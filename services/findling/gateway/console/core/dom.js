@@ -16,6 +16,15 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** As `fill`, but the keyboard keeps its place among the controls. */
+export function refill(element, ...children) {
+  const controls = () => [...element.querySelectorAll("a, button, input, select")];
+  const place = controls().indexOf(document.activeElement);
+  fill(element, children);
+  if (place >= 0) (controls()[place] ?? controls().at(-1))?.focus();
+  return element;
+}
+
 export function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;

@@ -4,18 +4,18 @@ import { h } from "./dom.js";
 
 const PICTURES = "image/*,.heic,.heif,.tif,.tiff,.jp2,.pdf";
 
-/** The files that the user picks. Those of a folder have their `path` inside it. */
-export function choose({ multiple = true, folder = false } = {}) {
-  const input = h("input", { type: "file", accept: PICTURES, multiple, webkitdirectory: folder });
+/** The files that the user picks. */
+export function choose({ multiple = true, folder = false, accept = PICTURES } = {}) {
+  const input = h("input", { type: "file", accept, multiple, webkitdirectory: folder });
   return new Promise((resolve) => {
-    input.onchange = () => resolve([...input.files].filter((file) => !file.name.startsWith(".")));
+    input.onchange = () => resolve([...input.files].filter((file) => !folder || isPicture(file)));
     input.oncancel = () => resolve([]);
     input.click();
   });
 }
 
-export function chooser(label, take, { multiple, folder, ...looks } = {}) {
-  return button(label, async () => given(await choose({ multiple, folder }), take), looks);
+export function chooser(label, take, { multiple, folder, accept, ...looks } = {}) {
+  return button(label, async () => given(await choose({ multiple, folder, accept }), take), looks);
 }
 
 /** Have `element` take the files that are dropped on it, or pasted while it has the focus. */
@@ -42,6 +42,12 @@ export function download(name, blob) {
 /** In groups that one request can carry. */
 export function* batches(items, size = 32) {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
+/** For a folder's files, among which are notes and hidden ones. */
+function isPicture({ type, name, webkitRelativePath }) {
+  const hidden = /\/(\.|__MACOSX\/)/.test(webkitRelativePath);
+  return !hidden && (type.startsWith("image/") || /\.(hei[cf]|tiff?|jp2|p[bgp]m)$/i.test(name));
 }
 
 function receive(event, take) {

@@ -3,6 +3,7 @@ import * as api from "./api.js";
 import { h } from "./dom.js";
 
 const REMEMBERED = 4; // Previews, each of a few megabytes.
+const NOTHING = `data:image/svg+xml,<svg xmlns="http://www.w3.org/2000/svg"/>`; // With no source, it gets a border.
 
 const pending = new WeakMap();
 const watcher = new IntersectionObserver(
@@ -11,8 +12,8 @@ const watcher = new IntersectionObserver(
 );
 
 /** An <img> of the picture that `fetch` gives. It is asked for only once it is about to be seen. */
-export function thumbnail(fetch, alt = "") {
-  const image = h("img.thumbnail", { alt, draggable: "false" });
+export function thumbnail(fetch) {
+  const image = h("img.thumbnail", { alt: "", src: NOTHING, draggable: "false" });
   pending.set(image, fetch);
   watcher.observe(image);
   return image;

@@ -6,7 +6,7 @@ const apply = () => (document.documentElement.style.colorScheme = localStorage.g
 
 export function themeButton() {
   apply();
-  return iconButton("contrast", "Switch between light and dark", () => {
+  return iconButton("moon", "Switch between light and dark", () => {
     const next = (localStorage.getItem("theme") ?? system()) === "dark" ? "light" : "dark";
     if (next === system()) localStorage.removeItem("theme");
     else localStorage.setItem("theme", next);

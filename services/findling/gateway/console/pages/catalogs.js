@@ -4,9 +4,10 @@ import * as api from "../core/api.js";
 import { button, iconButton, section } from "../core/controls.js";
 import { askName, confirmed } from "../core/dialogs.js";
 import { fill, h } from "../core/dom.js";
+import { chooser, download } from "../core/files.js";
 import { empty, load } from "../core/notices.js";
 import { counted, stem } from "../core/words.js";
-import { catalog as lookedFor, sampleExamples } from "../parts/bench.js";
+import { catalog as lookedFor, revision, sampleExamples } from "../parts/bench.js";
 import { calibration } from "../parts/calibration.js";
 import { objects } from "../parts/objects.js";
 import { addViews } from "../parts/teaching.js";
@@ -16,6 +17,7 @@ export const title = "Catalogs";
 const TABS = { objects: ["Objects", objects], calibration: ["Calibration", calibration] };
 
 export function open(signal, { catalog, tab }) {
+  revision.value++;
   const [list, page] = [h("ul.menu"), h("section.page.stack")];
   load(page, signal, async () => {
     const catalogs = await api.json(api.get("catalogs", {}, signal));
@@ -25,7 +27,8 @@ export function open(signal, { catalog, tab }) {
     return detail(chosen, Object.hasOwn(TABS, tab) ? tab : "objects", signal);
   });
   const adder = button("New catalog", create, { kind: "drop", symbol: "plus" });
-  return h(".split", h("aside.panel", section("Catalogs", list, adder)), page);
+  const importer = chooser("Import a file", upload, { kind: "quiet", symbol: "upload", multiple: false, accept: ".findling" });
+  return h(".split", h("aside.panel", section("Catalogs", list, adder, importer)), page);
 }
 
 function none() {
@@ -51,6 +54,7 @@ function detail({ name, ...size }, tab, signal) {
       h(
         ".row.end",
         size.views > 0 && button("Find these", () => findWith(name), { symbol: "search" }),
+        iconButton("download", "Export the catalog", () => save(name)),
         iconButton("trash", "Delete the catalog", () => destroy(name, size.views)),
       ),
     ),
@@ -75,6 +79,17 @@ async function fromSample() {
   const files = await sampleExamples();
   await addViews("sample", files.map((file) => ({ file, object: stem(file.name) })));
   refresh();
+}
+
+async function upload([file]) {
+  const catalog = await askName("Import a catalog", "Import", "Name", stem(file.name));
+  if (catalog === null) return;
+  await api.post("catalogs/import", { file, catalog });
+  go("catalogs", { catalog });
+}
+
+async function save(catalog) {
+  download(`${catalog}.findling`, await (await api.get("catalogs/export", { catalog })).blob());
 }
 
 async function destroy(name, views) {

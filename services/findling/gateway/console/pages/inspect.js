@@ -1,7 +1,8 @@
 // Inspect: what each stage saw, what became of each candidate, and where the time went.
 import * as api from "../core/api.js";
 import { choice, section, select, tick } from "../core/controls.js";
-import { fill, h } from "../core/dom.js";
+import { enlarge } from "../core/dialogs.js";
+import { fill, h, svg } from "../core/dom.js";
 import { empty, load } from "../core/notices.js";
 import { follow, Value } from "../core/state.js";
 import { counted, duration, sentence } from "../core/words.js";
@@ -24,6 +25,7 @@ export function open(signal) {
   viewer.image.after(sheets);
   follow([scene, preset, ...TARGET], signal, (run) => {
     fill(sheets);
+    viewer.mark();
     const why = "Give a scene and what to look for, to see each stage's work and why a candidate was rejected.";
     if (scene.value && target()) load(panel, run, () => inspect(viewer, sheets, run), "Inspecting");
     else fill(panel, empty("layers", "Watch the method work", why));
@@ -59,7 +61,7 @@ function candidates({ candidates, others, advice }, viewer) {
   return h(
     ".stack",
     h("ol.rows.candidates", candidates.map((one) => h("li", candidate(one, viewer)))),
-    others > 0 && h("p.hint", `And ${counted(others, "weaker candidate")}, in the layer of rejected ones.`),
+    others > 0 && h("p.hint", `And ${counted(others, "weaker candidate")}.`),
     advice.map((text) => h("p.note", text)),
   );
 }
@@ -67,14 +69,21 @@ function candidates({ candidates, others, advice }, viewer) {
 function candidate({ object, score, verdict, reason, evidence, picture, box }, viewer) {
   const clue = ({ words, weight }) => h(weight < 0 ? "li.against" : "li.for", words);
   const badge = h(verdict === "reported" ? "span.badge.good" : "span.badge", verdict);
+  const image = h("img.comparison", { src: picture, alt: "The view, the scene, and where they disagree" });
+  const spot = svg("rect.spot", { x: box[0], y: box[1], width: box[2], height: box[3] });
+  function ontoggle({ target }) {
+    if (!target.open) return spot.remove();
+    viewer.mark(spot);
+    viewer.focusOn(box);
+  }
   return h(
     "details",
-    { name: "candidate", ontoggle: ({ target }) => target.open && viewer.focusOn(box) },
+    { name: "candidate", ontoggle },
     h("summary", h("strong.clipped", object), badge, h("b.score", score.toFixed(2))),
     h(
       ".stack",
       h("p", sentence(reason[0].toUpperCase() + reason.slice(1))),
-      picture && h("img.comparison", { src: picture, alt: "The view, the scene, and where they disagree" }),
+      h("button.bare", { onclick: () => enlarge(image), title: "Enlarge" }, image),
       h("ul.clues", evidence.map(clue)),
     ),
   );

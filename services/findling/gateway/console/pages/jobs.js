@@ -3,7 +3,7 @@ import { link } from "../core/address.js";
 import * as api from "../core/api.js";
 import { button, field, iconButton, section, select, table } from "../core/controls.js";
 import { ask, confirmed } from "../core/dialogs.js";
-import { fill, h } from "../core/dom.js";
+import { h, refill } from "../core/dom.js";
 import { batches } from "../core/files.js";
 import { empty, failure } from "../core/notices.js";
 import { pause } from "../core/state.js";
@@ -23,7 +23,7 @@ export function open(signal) {
   return h(".page.narrow.stack", heading, jobs, section("Workers and queues", workers));
 }
 
-/** It redraws only after a change, and then gives the focus back to the button that had it. */
+/** It redraws only after a change. */
 async function poll(path, place, draw, signal) {
   for (let last; ; await pause(POLL_MS, signal)) {
     if (document.hidden && last) continue;
@@ -31,9 +31,7 @@ async function poll(path, place, draw, signal) {
     const seen = JSON.stringify(answer.message ?? answer);
     if (seen === last || signal.aborted) continue;
     last = seen;
-    const focused = [...place.querySelectorAll("button")].indexOf(document.activeElement);
-    fill(place, answer instanceof Error ? failure(answer) : draw(answer));
-    place.querySelectorAll("button")[focused]?.focus();
+    refill(place, answer instanceof Error ? failure(answer) : draw(answer));
     if (answer.status === 401) return; // The user has declined to give the token.
   }
 }

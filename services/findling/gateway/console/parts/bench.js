@@ -12,8 +12,10 @@ export const catalog = new Value(null);
 export const wishes = new Value({});
 /** { files, index, page } of the scene that is shown, or null. */
 export const scene = new Value(null);
+/** Counts the changes that the others do not show: to an example's name, or inside a catalog. */
+export const revision = new Value(0);
 
-export const TARGET = [examples, catalog, wishes];
+export const TARGET = [examples, catalog, wishes, revision];
 
 const SAMPLE_EXAMPLES = ["helmet", "name tag", "patch", "shuttle"];
 

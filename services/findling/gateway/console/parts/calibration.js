@@ -36,6 +36,7 @@ function starter(catalog, report, onstart) {
     "finds there. It is optional, and helps most with plain objects and look-alikes.";
   return [
     h("p.muted", why),
+    report?.stale && h("p.note", "The catalog has changed since this report. New objects keep the default threshold."),
     h(
       ".row.wrap",
       field("Your own scenes with none of the objects, if you have any", backgrounds),

@@ -37,7 +37,7 @@ export function tagOf(detection) {
 /** Draw detections on a viewer, the best on top, and give each one's marks. */
 export function markAll(viewer, detections) {
   const marks = detections.map((detection) => [shapeOf(detection), tagOf(detection)]);
-  viewer.mark(marks.map(([shape]) => shape).reverse(), marks.map(([, tag]) => tag).reverse());
-  viewer.labels.classList.toggle("crowded", crowded(detections));
+  viewer.mark(marks.map(([shape]) => shape).reverse(), marks.map(([, tag]) => tag));
+  viewer.labels.classList.toggle("many", crowded(detections));
   return marks;
 }

@@ -1,6 +1,8 @@
 // A detection's mask, from COCO's compressed run lengths to an outline or a file.
 import { h } from "../core/dom.js";
 
+const SMOOTHING = 3; // Steps to either side. More would round the corners off.
+
 /** The mask's runs down its columns, as [x, top, bottom]. */
 function spans({ size: [height], counts }) {
   const found = [];
@@ -56,7 +58,16 @@ function* beside(top, bottom, neighbours = []) {
   }
 }
 
-/** An SVG path through the middles of the border's steps, which smooths its stairs. */
+/** Each point is the mean of itself and its neighbours, which takes the stairs out of a loop. */
+function smoothed(loop) {
+  const reach = Math.min(SMOOTHING, Math.floor(loop.length / 40));
+  return loop.map((_, index) => {
+    const near = Array.from({ length: 2 * reach + 1 }, (_, step) => loop.at((index + step - reach) % loop.length));
+    return [0, 1].map((axis) => (near.reduce((sum, point) => sum + point[axis], 0) / near.length).toFixed(1));
+  });
+}
+
+/** An SVG path through the middles of the border's steps. */
 export function outline(mask) {
   const stride = mask.size[0] + 1;
   const steps = border(mask, (x, y) => x * stride + y);
@@ -65,7 +76,7 @@ export function outline(mask) {
   for (const start of steps.keys()) {
     const loop = [];
     for (let at = start, next; (next = steps.get(at).pop()) !== undefined; at = next) loop.push(middle(at, next));
-    if (loop.length > 0) path += `M${loop.join(" ")}Z`;
+    if (loop.length > 0) path += `M${smoothed(loop).join(" ")}Z`;
   }
   return path;
 }

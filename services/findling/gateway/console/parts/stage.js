@@ -1,6 +1,6 @@
 // The scene in its viewer, with the means to take another, and to step through files and pages.
 import { button, iconButton } from "../core/controls.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, refill } from "../core/dom.js";
 import { accepting, chooser, onPaste } from "../core/files.js";
 import { empty, load } from "../core/notices.js";
 import { preview } from "../core/pictures.js";
@@ -11,12 +11,16 @@ export function sceneStage(viewer, signal) {
   const [caption, stage] = [h("header.caption"), h(".stage")];
   follow([scene], signal, (run) => {
     const shown = scene.value;
-    fill(caption, shown && heading(shown)).hidden = !shown;
+    caption.hidden = !shown;
     if (!shown) return fill(stage, invitation());
     load(stage, run, async () => {
-      const picture = await preview(shown.files[shown.index], shown.page);
+      let picture;
+      try {
+        picture = await preview(shown.files[shown.index], shown.page);
+      } finally {
+        if (!run.aborted) refill(caption, heading(shown, picture)); // A bad file must not bar the way to the next.
+      }
       run.throwIfAborted();
-      fill(caption, heading(shown, picture));
       await viewer.show(picture);
       return viewer.element;
     });

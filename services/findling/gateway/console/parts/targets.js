@@ -2,12 +2,12 @@
 import { link } from "../core/address.js";
 import * as api from "../core/api.js";
 import { choice, field, iconButton, section, select, tick } from "../core/controls.js";
-import { fill, h } from "../core/dom.js";
+import { fill, h, refill } from "../core/dom.js";
 import { accepting, chooser } from "../core/files.js";
 import { load } from "../core/notices.js";
 import { follow } from "../core/state.js";
 import { counted } from "../core/words.js";
-import { addExampleFiles, catalog, examples, exampleThumbnail, replaceExample, wishes } from "./bench.js";
+import { addExampleFiles, catalog, examples, exampleThumbnail, replaceExample, revision, wishes } from "./bench.js";
 import { edit } from "./editor.js";
 
 export function targetPanel(signal, ...more) {
@@ -18,7 +18,7 @@ export function targetPanel(signal, ...more) {
     if (modes.querySelectorAll("input")[Number(stored)]?.checked !== true) {
       fill(modes, choice("segments", "Look for", choices, stored, (to) => (catalog.value = to ? "" : null)));
     }
-    if (!stored) fill(body, exampleList());
+    if (!stored) refill(body, exampleList());
     else if (!catalog.value || body.querySelector("select")?.value !== catalog.value) load(body, run, catalogPicker);
   });
   const panel = h("aside.panel", { "aria-label": "What to look for" }, section("Look for", modes, body), more, options());
@@ -33,7 +33,10 @@ function exampleList() {
 }
 
 function exampleRow(example) {
-  const rename = ({ target }) => replaceExample(example, { ...example, object: target.value || example.object });
+  function rename({ target }) {
+    example.object = target.value ||= example.object; // In place, so that its row is not drawn anew under the user.
+    revision.value++;
+  }
   const correct = () => edit(example, "Use it", (edited) => replaceExample(example, edited));
   const about = `Mark the object in ${example.view}`;
   return h(

@@ -3,8 +3,8 @@ import * as api from "../core/api.js";
 import { button, iconButton } from "../core/controls.js";
 import { h } from "../core/dom.js";
 import { toast } from "../core/notices.js";
-import { counted, sentence, unused } from "../core/words.js";
-import { addExample, catalog, exampleFields, examples, scene } from "./bench.js";
+import { counted, sentence, stem, unused } from "../core/words.js";
+import { addExample, catalog, exampleFields, examples, revision, scene } from "./bench.js";
 import { maskFile } from "./masks.js";
 
 const MOST_REMARKS = 3;
@@ -45,11 +45,12 @@ async function teach(marking) {
     return addExample(example);
   }
   await addViews(catalog.value, [{ ...example, view: await freeView(example) }]);
-  catalog.dispatchEvent(new Event("change"));
+  revision.value++;
 }
 
 /** A name that replaces none of the object's views. */
 async function freeView({ file, object }) {
-  const views = await api.json(api.get("views", { catalog: catalog.value, object }));
-  return unused(`from ${file.name}`, views.map(({ view }) => view));
+  const views = await api.json(api.get("views", { catalog: catalog.value }));
+  const taken = views.filter((one) => one.object === object).map(({ view }) => view);
+  return unused(`from ${stem(file.name)}`, taken);
 }

@@ -6,7 +6,7 @@ import { Value } from "../core/state.js";
 import { listenForGestures } from "./gestures.js";
 import { Selection } from "./selection.js";
 
-const MARGIN = 16; // Screen pixels around a picture that fits.
+const MARGIN = 8; // Screen pixels around a picture that fits.
 const MOST_ZOOM = 40;
 const STEP = 1.5;
 
@@ -51,6 +51,7 @@ export class Viewer {
   mark(shapes = [], labels = []) {
     fill(this.marks, shapes);
     fill(this.labels, labels);
+    this.#thinLabels();
   }
 
   fit() {
@@ -107,11 +108,23 @@ export class Viewer {
   }
 
   #place(left, top, zoom = this.zoom) {
+    if (zoom !== this.zoom) requestAnimationFrame(() => this.#thinLabels());
     Object.assign(this, { left, top, zoom });
     const sides = { left, top, width: this.width * zoom, height: this.height * zoom };
     for (const [name, pixels] of Object.entries(sides)) this.sheet.style[name] = `${pixels}px`;
     this.sheet.style.setProperty("--zoom", zoom);
     this.sheet.classList.toggle("pixels", zoom > 4);
+  }
+
+  /** A label gives way to any earlier one that it would touch. */
+  #thinLabels() {
+    const labels = [...this.labels.children];
+    const taken = [];
+    labels.map((label) => label.getBoundingClientRect()).forEach((box, index) => {
+      const crowded = taken.some((o) => o.left < box.right && box.left < o.right && o.top < box.bottom && box.top < o.bottom);
+      labels[index].classList.toggle("crowded", crowded);
+      if (!crowded) taken.push(box);
+    });
   }
 
   #tools() {
