@@ -13,6 +13,10 @@ ENV NUMBA_CPU_FEATURES="" \
     NUMBA_CACHE_DIR=/var/cache/findling \
     FINDLING_STORE=/var/lib/findling
 
+# Drawings write names with these: alphabets, CJK and emoji.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-dejavu-core fonts-wqy-microhei fonts-noto-color-emoji \
+    && rm -r /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home findling \
     && install --directory --owner findling "$NUMBA_CACHE_DIR" "$FINDLING_STORE"
 RUN --mount=target=/source --mount=type=cache,target=/root/.cache/pip \

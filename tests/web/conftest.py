@@ -12,6 +12,7 @@ from findling.library.inspection.stored import Inspections
 from findling.library.store import Store
 from findling.pipeline.route_file import preset_route
 from findling.pipeline.rpc.server import Listener
+from tests.calibration.conftest import ran  # noqa: F401 - A fixture.
 from tests.cli.conftest import findling, pictures  # noqa: F401 - Fixtures.
 from tests.library import toys
 from tests.library.conftest import work  # noqa: F401 - A fixture.

@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from findling.library.rle import encode_mask
 from findling.shared.products import Mask
+from tests.calibration import tally
 from tests.library import toys
 from tests.pictures import save
 from tests.tools import program
@@ -183,14 +185,20 @@ def test_a_catalog_is_made_corrected_and_taught_a_result(visit, toy):
     ]
 
 
-def test_a_catalog_is_calibrated_and_its_report_is_shown(visit, http):
-    post(http, "views", catalog="shop", example=Path("objects/tea.png"))
-    page = visit(http, "/#catalogs?tab=calibration")
+def test_a_calibration_shows_its_progress_and_its_report(visit, serve, ran, monkeypatch):
+    client, go = serve(tally.ROUTE), threading.Event()
+    monkeypatch.setattr(tally.Tally, "run", lambda *_: go.wait(PATIENCE / 1000) and {"found": np.array(1)})
+    post(client, "views", catalog="shop", example=tile(1))
+    page = visit(client, "/#catalogs?tab=calibration")
     press(page, "Calibrate")
-    expect(page.get_by_role("progressbar")).to_be_visible()
+    expect(page.get_by_role("status").filter(has_text="Round 0")).to_be_visible()
+    go.set()
     report = page.frame_locator(".report")
     expect(report.get_by_role("heading", level=1)).to_have_text("Calibration of shop")
-    expect(report.locator("dl")).to_have_css("display", "grid")
+    expect(report.locator("dl")).to_have_css("display", "grid")  # The content policy lets its style through.
+    post(client, "views", catalog="shop", example=tile(2))
+    page.reload()
+    expect(page.get_by_text("The catalog has changed since this report.")).to_be_visible()
 
 
 def test_a_job_is_started_watched_and_downloaded(visit, toy):
