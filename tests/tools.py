@@ -13,7 +13,7 @@ DOCKER_PLUGINS = Path("/usr/libexec/docker/cli-plugins")
 
 
 class Tool(NamedTuple):
-    conda: str
+    conda: str | None
     apt: str | None
 
 
@@ -24,6 +24,8 @@ TOOLS = {
     "grpcurl": Tool("grpcurl", None),
     "docker-compose": Tool("docker-compose", None),  # Debian 12 has only version 1.
     "kustomize": Tool("kustomize", None),
+    "curl": Tool("curl", "curl"),
+    "chromium": Tool(None, "chromium"),
 }
 
 
@@ -35,6 +37,9 @@ def search_path():
 
 
 def find(name):
+    if name == "chromium":  # Any Chrome will do, and CHROMIUM may give the path of one.
+        names = [os.environ.get("CHROMIUM", name), "chromium-browser", "google-chrome"]
+        return next(filter(None, map(shutil.which, names)), None)
     folders = search_path().split(os.pathsep)
     if name in ("postgres", "initdb") and os.geteuid() == 0:
         # It will run as another user, who cannot enter a private folder such as /root.
@@ -59,7 +64,7 @@ def missing():
 
 def install_with_micromamba(tools):
     # One at a time, so that a package that this platform lacks does not hold back the others.
-    for tool in tools:
+    for tool in (tool for tool in tools if tool.conda):
         print(f"Installing {tool.conda} from conda-forge into {PREFIX}", flush=True)
         verb = "install" if (PREFIX / "conda-meta").is_dir() else "create"
         options = ["--yes", "--quiet", "--prefix", PREFIX, "--override-channels", "--channel", "conda-forge"]
@@ -82,7 +87,7 @@ def main():
         if shutil.which(installer):
             install(missing())
     if lacking := missing():
-        names = ", ".join(tool.conda for tool in lacking)
+        names = ", ".join(tool.conda or tool.apt for tool in lacking)
         sys.exit(f"Could not install {names}. Put them on PATH, or install micromamba and run this again.")
 
 

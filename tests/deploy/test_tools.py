@@ -24,7 +24,8 @@ def install_with(tmp_path, monkeypatch):
             tools, "find", lambda name: Path("calls").exists() and name in ("rabbitmq-server", "postgres")
         )
         with pytest.raises(
-            SystemExit, match="Could not install seaweedfs, grpcurl, docker-compose, kustomize"
+            SystemExit,
+            match="Could not install seaweedfs, grpcurl, docker-compose, kustomize, curl, chromium",
         ):
             tools.main()
         return Path("calls").read_text().splitlines()
@@ -34,10 +35,13 @@ def install_with(tmp_path, monkeypatch):
 
 def test_micromamba_is_asked_for_each_package(install_with):
     calls = install_with("micromamba")
-    assert [call.split()[-1] for call in calls] == [tool.conda for tool in tools.TOOLS.values()]
+    assert [call.split()[-1] for call in calls] == [tool.conda for tool in tools.TOOLS.values() if tool.conda]
 
 
 def test_apt_is_asked_for_those_that_it_has(install_with, capsys):
     calls = install_with("apt-get")
-    assert calls == ["-qq update", "-qq install --no-install-recommends rabbitmq-server postgresql"]
+    assert calls == [
+        "-qq update",
+        "-qq install --no-install-recommends rabbitmq-server postgresql curl chromium",
+    ]
     assert "with apt, for the whole system" in capsys.readouterr().out

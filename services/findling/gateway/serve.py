@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from findling.gateway.inspection import inspection_service
 from findling.gateway.service import gateway_service
 from findling.gateway.web.app import web_app
 from findling.gateway.web.server import serving_http
@@ -65,7 +66,7 @@ def _serve(
     with closing(store.database), closing(Backend(store, route, limits, broker_url)) as backend:
         inspections = Inspections(backend)
         app = web_app(backend, inspections, listener.token, sample, broker=bool(broker_url))
-        services = [gateway_service(backend, stop), *stages]
+        services = [gateway_service(backend, stop), inspection_service(inspections), *stages]
         with serving_http(app, listener, http_port) as url, serving(services, listener, handlers=HANDLERS):
             print(f"The console is at {url}", flush=True)
             stop.wait()
