@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 from grpc_health.v1.health import OVERALL_HEALTH, HealthServicer
-from grpc_health.v1.health_pb2 import HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse, HealthListResponse
 
 PROCESS = "process"  # The name for probes that restart a server, which would not mend what it depends on.
 PERIOD = 0.2  # Seconds between looks at whether the server is ready.
@@ -17,18 +17,27 @@ PERIOD = 0.2  # Seconds between looks at whether the server is ready.
 class Health(HealthServicer):
     """Answers on threads of its own, or a busy server would look dead."""
 
+    def __init__(self, services: Sequence[str]) -> None:
+        super().__init__()
+        self._services = OVERALL_HEALTH, *services
+
     def Check(self, request: Any, context: grpc.ServicerContext) -> HealthCheckResponse:
         return super().Check(request, context)
 
     Check.experimental_thread_pool = ThreadPoolExecutor(2, "findling-health")  # type: ignore[attr-defined]
 
+    def List(self, request: Any, context: grpc.ServicerContext) -> HealthListResponse:
+        names = *self._services, PROCESS
+        statuses = {name: self.Check(HealthCheckRequest(service=name), context) for name in names}
+        return HealthListResponse(statuses=statuses)
+
     @contextmanager
-    def following(self, ready: Callable[[], bool], services: Sequence[str]) -> Iterator[None]:
+    def following(self, ready: Callable[[], bool]) -> Iterator[None]:
         """The server and its services are SERVING while `ready()`, `PROCESS` throughout, and none after."""
         over = threading.Event()
 
         def tell(now: bool) -> bool:
-            for service in (OVERALL_HEALTH, *services):
+            for service in self._services:
                 self.set(service, HealthCheckResponse.SERVING if now else HealthCheckResponse.NOT_SERVING)
             return now
 

@@ -78,14 +78,14 @@ def serving(
         ],
     )
     names = [service.name for service in services]
-    monitor = Health()
+    monitor = Health(names)
     health_pb2_grpc.add_HealthServicer_to_server(monitor, server)
     for service in services:
         service.add_to(server)
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     address = listener.address(_bind(server, listener))
     try:
-        with monitor.following(ready, names):
+        with monitor.following(ready):
             server.start()
             log.info("serving %s on %s", ", ".join(names), address)
             yield address
