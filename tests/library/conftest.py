@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,23 @@ def work(monkeypatch):
 def library(home, work):
     with open_library(route=toys.ROUTE) as library:
         yield library
+
+
+@pytest.fixture(params=["local", "remote"])
+def either(request, work):
+    """A library of the toy stages: on this machine, and behind a gateway."""
+    from tests.gateway.conftest import gateway_on_threads
+
+    with ExitStack() as stack:
+        where = {"route": toys.ROUTE}
+        if request.param == "remote":
+            where = {"server": stack.enter_context(gateway_on_threads())}
+        yield stack.enter_context(open_library(**where))
+
+
+@pytest.fixture
+def folder_of_blobs():
+    return Path(os.environ["FINDLING_STORE"], "blobs")
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ from findling.shared.views import View
 # Each of these trades warnings that are missed against warnings of views that are found well enough.
 TINY = 16  # Pixels of the longer side. Icons of this size are found.
 FAINT = 6.0  # Grey levels that a plain view's strongest edges stay under.
-SIMPLE = 0.97  # A simple outline fills this share of the rectangle or the ellipse that fits it.
-BLURRED = 2.5  # The sigma, in pixels at `SIDE`, of a view whose sharpest edges are too soft.
-ALIKE = 0.12  # The most that twins' thumbnails differ, as a share of their contrast.
+SIMPLE = 0.97  # A simple outline agrees this well with the rectangle or the ellipse that fits it.
+BLURRED = 2.75  # The sigma, in pixels at `SIDE`, of a view whose sharpest edges are too soft.
+ALIKE = 0.25  # The most that twins' thumbnails differ, as a share of their contrast.
 SAME_SHAPE = 1.15  # And the most that their proportions do.
 
 SIDE = 128  # A larger view is judged at this size, since blur matters only beside the object's size.
@@ -36,8 +36,9 @@ def cautions(
     version: Version, new: Collection[Entry], view: Callable[[Entry], View], context: Context
 ) -> tuple[Caution, ...]:
     """Of the `new` entries of a version."""
-    keys, owners = {entry.key for entry in new}, {entry.slot.object for entry in version.entries.values()}
-    entries = [one for one in version.entries.values() if one.key in keys or (keys and len(owners) > 1)]
+    if not (keys := {entry.key for entry in new} & {entry.key for entry in version.entries.values()}):
+        return ()
+    entries = list(version.entries.values())
     looks = context.spread(lambda entry: _look(view(entry), judged=entry.key in keys), entries)
     weak = [
         Caution(entry.name, f"{_called(entry)} {look.weakness}")
@@ -102,37 +103,38 @@ def _blur(sharp: float, soft: float) -> float:
 def _has_simple_outline(view: View) -> bool:
     points = cv2.findNonZero(np.ascontiguousarray(view.mask).view(np.uint8)).reshape(-1, 2)
     _, (width, height), _ = cv2.minAreaRect(points)
-    ellipse = 4 * math.pi * math.sqrt(max(float(np.linalg.det(np.cov(points.T))), 0))
-    return bool(
-        len(points) >= SIMPLE * (width + 1) * (height + 1) or len(points) >= SIMPLE**0.25 * ellipse > 0
-    )
+    offsets = points - points.mean(axis=0)
+    # A filled ellipse ends two standard deviations from its centre.
+    in_ellipse = (offsets @ np.linalg.pinv(np.cov(points.T)) * offsets).sum(axis=1) <= 4
+    return bool(max(len(points) / ((width + 1) * (height + 1)), in_ellipse.mean()) >= SIMPLE)
 
 
 def _twins(entries: list[Entry], looks: list[_Look], new: Collection[str]) -> Iterator[tuple[Entry, Entry]]:
-    """For each new view, the likest of another object, if they are nearly the same. A pair comes once."""
-    fresh = np.flatnonzero([entry.key in new for entry in entries])
-    if not len(fresh):
-        return
+    """Each new view that is nearly another object's, with the likest such. A pair comes once."""
+    owners = np.unique([entry.slot.object for entry in entries], return_inverse=True)[1]
+    rivals = _rivals(looks, owners, np.flatnonzero([entry.key in new for entry in entries]))
+    for row, rival in sorted(rivals.items()):
+        one, other = entries[row], entries[rival]
+        told_later = rival > row and rivals.get(rival) == row
+        # A negative is meant to be alike. Only the very same picture cannot be told apart.
+        meant = (one.negative or other.negative) and (one.files, one.box) != (other.files, other.box)
+        if not (told_later or meant):
+            yield one, other
+
+
+def _rivals(looks: list[_Look], owners: Ints, asking: Ints) -> dict[int, int]:
+    """For those of `asking` that have one, the likest look of another owner within `ALIKE`."""
     thumbnails = np.array([look.thumbnail for look in looks])
     proportions = np.array([look.proportion for look in looks])
-    owners = np.unique([entry.slot.object for entry in entries], return_inverse=True)[1]
-    best, rivals = np.full(len(entries), 1 - ALIKE**2 / 2), np.full(len(entries), -1)
-    for rows, columns in _cells(thumbnails, fresh):
+    best, rivals = np.full(len(looks), 1 - ALIKE**2 / 2), dict[int, int]()
+    for rows, columns in _cells(thumbnails, asking):
         likeness = thumbnails[rows] @ thumbnails[columns].T
         likeness *= owners[rows, None] != owners[columns]
         likeness *= np.abs(proportions[rows, None] - proportions[columns]) < math.log(SAME_SHAPE)
         better = likeness.max(axis=1) > best[rows]
-        best[rows[better]], rivals[rows[better]] = (
-            likeness.max(axis=1)[better],
-            columns[likeness.argmax(axis=1)][better],
-        )
-    for row in np.flatnonzero(rivals >= 0).tolist():
-        one, other = entries[row], entries[rivals[row]]
-        told = rivals[rivals[row]] == row and rivals[row] > row
-        # A negative is meant to be alike. Only the very same picture cannot be told apart.
-        meant = (one.negative or other.negative) and (one.files, one.box) != (other.files, other.box)
-        if not (told or meant):
-            yield one, other
+        best[rows[better]] = likeness[better].max(axis=1)
+        rivals.update(zip(rows[better].tolist(), columns[likeness[better].argmax(axis=1)].tolist(), strict=True))
+    return rivals
 
 
 def _cells(points: Floats, asking: Ints) -> Iterator[tuple[Ints, Ints]]:

@@ -84,11 +84,17 @@ class Database:
         with self.transaction() as connection:
             if self._is_current(connection):
                 return
+            is_old = inspect(connection).has_table("alembic_version")
         from findling.library.migrations import upgrade
 
-        with _migrating, self.locked() as connection:
-            if not self._is_current(connection):
-                upgrade(connection)
+        try:
+            with _migrating, self.locked() as connection:
+                if not self._is_current(connection):
+                    upgrade(connection)
+        except StoreError as error:
+            if not is_old:
+                raise
+            raise type(error)(f"this store is from an older Findling, and cannot be upgraded: {error}") from error
 
     def _is_current(self, connection: Connection) -> bool:
         if not inspect(connection).has_table("alembic_version"):
