@@ -50,19 +50,26 @@ def blurred(view: View) -> View:
 def copied(view: View) -> View:
     file, trim = io.BytesIO(), max(1, view.size[0] // 100)
     Image.fromarray((view.pixels * 0.9).astype(np.uint8)).save(file, "JPEG", quality=70)
-    return View.cut(f"copy of {view.object}", view.name, np.array(Image.open(file))[:, trim:], view.mask[:, trim:])
+    return View.cut(
+        f"copy of {view.object}", view.name, np.array(Image.open(file))[:, trim:], view.mask[:, trim:]
+    )
 
 
 def warnings(data: Path, step: int) -> None:
     print("| Set | Views | Warned of | Blurred, warned of | Copied, warned of |\n|---|---|---|---|---|")
     folders = {name: data / "sets" / name / "objects" for name in SETS}
-    folders |= {"books": data / "books/objects", "glyphs": data / "text/glyphs", "coil-100": data / "coil-100"}
+    folders |= {
+        "books": data / "books/objects",
+        "glyphs": data / "text/glyphs",
+        "coil-100": data / "coil-100",
+    }
     for name, folder in folders.items():
         views = cut_views(list(examples_in(folder))[:: step if name == "coil-100" else 1], Context())
         some = views[:: -(-len(views) // SPOILT)]
         soft = sum(weakness(blurred(view)) is not None for view in some)
         twins = warned([*views, *map(copied, some)], slice(len(views), None))
-        print(f"| {name} | {len(views)} | {warned(views, slice(None))} | {soft} of {len(some)} | {twins} of {len(some)} |")
+        wolves = warned(views, slice(None))
+        print(f"| {name} | {len(views)} | {wolves} | {soft} of {len(some)} | {twins} of {len(some)} |")
 
 
 def costs(data: Path, step: int, scratch: Path) -> None:

@@ -25,7 +25,10 @@ def reasons(library, *examples):
         (disc((200, 30, 30)), "plain"),
         (np.tile(np.linspace(90, 130, 120).astype(np.uint8), (90, 1)), "plain"),
         (cv2.GaussianBlur(TEA[..., :3], (0, 0), 4), "blurred"),
-        (cv2.resize(textured_object(1, (16, 12))[..., :3], (800, 600), interpolation=cv2.INTER_CUBIC), "blurred"),
+        (
+            cv2.resize(textured_object(1, (16, 12))[..., :3], (800, 600), interpolation=cv2.INTER_CUBIC),
+            "blurred",
+        ),
     ],
 )
 def test_a_weak_view_is_added_with_a_word_of_warning(either, picture, word):
@@ -38,7 +41,12 @@ def test_a_weak_view_is_added_with_a_word_of_warning(either, picture, word):
 
 def test_good_views_draw_none(either):
     soft_but_large = cv2.resize(TEA, (1200, 900), interpolation=cv2.INTER_CUBIC)
-    good = [soft_but_large, textured_object(2, (20, 16)), TEA[..., [2, 0, 1, 3]], *map(plain_object, range(8))]
+    good = [
+        soft_but_large,
+        textured_object(2, (20, 16)),
+        TEA[..., [2, 0, 1, 3]],
+        *map(plain_object, range(8)),
+    ]
     assert not reasons(either, *(Example(picture, f"object {n}") for n, picture in enumerate(good)))
 
 

@@ -49,7 +49,10 @@ def no_file_over(size):
 @contextmanager
 def read_only(*paths):
     """Root may write anywhere, so it becomes somebody else meanwhile."""
-    user, modes = os.geteuid(), {one: one.stat().st_mode for path in paths for one in (path, *path.rglob("*"))}
+    user, modes = (
+        os.geteuid(),
+        {one: one.stat().st_mode for path in paths for one in (path, *path.rglob("*"))},
+    )
     for path, mode in modes.items():
         path.chmod(mode & ~0o222)
     os.seteuid(user or NOBODY)

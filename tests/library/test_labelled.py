@@ -50,7 +50,9 @@ def test_boxes_polygons_and_runs_become_views(either, tmp_path):
     assert len(either.add("shop", examples_of_coco(file, [tmp_path / "images"])).unchanged) == 3
 
 
-def test_a_photo_with_many_boxes_is_stored_sent_and_decoded_once(either, tmp_path, monkeypatch, folder_of_blobs):
+def test_a_photo_with_many_boxes_is_stored_sent_and_decoded_once(
+    either, tmp_path, monkeypatch, folder_of_blobs
+):
     photo = save(tmp_path / "a.png", shelf(*range(70)))
     examples, decoded = examples_of_coco(write(tmp_path / "a.json", list(map(box, range(70))))), []
     decode = reading.decode_file
@@ -82,7 +84,11 @@ def test_a_missing_picture_or_a_useless_box_fails_alone(either, tmp_path):
     [
         ([], {"file_name": "a.png"}, "no box"),
         ([box(0)], {"file_name": "../b.png"}, "not found; give their folder"),
-        ([box(0)], {"file_name": "a.png", "width": 60, "height": 70}, "is 70x60 as displayed, but was labelled"),
+        (
+            [box(0)],
+            {"file_name": "a.png", "width": 60, "height": 70},
+            "is 70x60 as displayed, but was labelled",
+        ),
         ([box(0, segmentation=[[1, 2]])], {"file_name": "a.png"}, "annotations.0.segmentation"),
     ],
 )

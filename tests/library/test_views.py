@@ -41,7 +41,11 @@ def test_a_negative_is_neither_reported_nor_counted_and_displaces_no_view(either
 
 def test_negatives_alone_are_nothing_to_look_for(either):
     either.add("shop", FAKE)
-    for call in (lambda: either.finder("shop"), lambda: either.finder_of(FAKE), lambda: either.calibrate("shop")):
+    for call in (
+        lambda: either.finder("shop"),
+        lambda: either.finder_of(FAKE),
+        lambda: either.calibrate("shop"),
+    ):
         with pytest.raises(InputError, match=r"no objects|no negative"):
             call()
 

@@ -13,17 +13,16 @@ from typing import IO, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from findling.library.examples import MOST_VIEWS, Example, check_views
+from findling.library.examples import Example, check_views
 from findling.library.versions import Entry, Version, checked_name, file_hash
 from findling.shared.errors import InputError
-from findling.shared.limits import MAX_FILE_BYTES
+from findling.shared.limits import MAX_CATALOG_BYTES, MAX_FILE_BYTES, MAX_VIEWS
 
 FORMAT, REVISION = "findling catalog", 1
 MANIFEST = "catalog.json"
 
-MOST_BYTES = 100_000_000_000
 MOST_MANIFEST_BYTES = 64_000_000
-MOST_MEMBERS = 2 * MOST_VIEWS + 100
+MOST_MEMBERS = 2 * MAX_VIEWS + 100
 MOST_DIRECTORY_BYTES = 256 * MOST_MEMBERS
 # `export` compresses nothing. A tool that packs the files again may shrink all but a small archive this much.
 MOST_SHRINKING, SMALL = 20, 64_000_000
@@ -82,8 +81,10 @@ def begins_as_catalog(file: IO[bytes]) -> bool:
 
 
 def check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"it is larger than the limit of {MOST_BYTES // 10**9} GB for a catalog's file")
+    if size > MAX_CATALOG_BYTES:
+        raise InputError(
+            f"it is larger than the limit of {MAX_CATALOG_BYTES // 10**9} GB for a catalog's file"
+        )
 
 
 class CatalogFile:
@@ -132,7 +133,7 @@ def _entry(view: _View) -> Entry:
 
 def _parsed(text: bytes) -> _Manifest:
     check_views(text.count(b'"picture":'))
-    if text.count(b",") + text.count(b"[") + text.count(b"{") > 40 * MOST_VIEWS:  # Each costs memory.
+    if text.count(b",") + text.count(b"[") + text.count(b"{") > 40 * MAX_VIEWS:  # Each costs memory.
         raise InputError(f"{MANIFEST} holds more than any catalog needs")
     try:
         if (revision := _Heading.model_validate_json(text).revision) > REVISION:
@@ -167,7 +168,7 @@ class _Frugal:
 
     def read(self, size: int = -1) -> bytes:
         if size > MOST_DIRECTORY_BYTES:
-            raise InputError(f"it lists more files than the limit of {MOST_VIEWS:,} views can have")
+            raise InputError(f"it lists more files than the limit of {MAX_VIEWS:,} views can have")
         return self._file.read(size)
 
 

@@ -16,7 +16,7 @@ from findling.shared.views import View
 # Each of these trades warnings that are missed against warnings of views that are found well enough.
 TINY = 16  # Pixels of the longer side. Icons of this size are found.
 FAINT = 6.0  # Grey levels that a plain view's strongest edges stay under.
-SIMPLE = 0.97  # A simple outline agrees this well with the rectangle or the ellipse that fits it.
+SIMPLE = 0.98  # A simple outline agrees this well with the rectangle or the ellipse that fits it.
 BLURRED = 2.75  # The sigma, in pixels at `SIDE`, of a view whose sharpest edges are too soft.
 ALIKE = 0.25  # The most that twins' thumbnails differ, as a share of their contrast.
 SAME_SHAPE = 1.15  # And the most that their proportions do.
@@ -133,7 +133,9 @@ def _rivals(looks: list[_Look], owners: Ints, asking: Ints) -> dict[int, int]:
         likeness *= np.abs(proportions[rows, None] - proportions[columns]) < math.log(SAME_SHAPE)
         better = likeness.max(axis=1) > best[rows]
         best[rows[better]] = likeness[better].max(axis=1)
-        rivals.update(zip(rows[better].tolist(), columns[likeness[better].argmax(axis=1)].tolist(), strict=True))
+        rivals.update(
+            zip(rows[better].tolist(), columns[likeness[better].argmax(axis=1)].tolist(), strict=True)
+        )
     return rivals
 
 

@@ -94,7 +94,9 @@ class Database:
         except StoreError as error:
             if not is_old:
                 raise
-            raise type(error)(f"this store is from an older Findling, and cannot be upgraded: {error}") from error
+            raise type(error)(
+                f"this store is from an older Findling, and cannot be upgraded: {error}"
+            ) from error
 
     def _is_current(self, connection: Connection) -> bool:
         if not inspect(connection).has_table("alembic_version"):

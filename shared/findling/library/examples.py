@@ -14,12 +14,11 @@ from PIL import Image
 
 from findling.shared.errors import InputError, NotFoundError
 from findling.shared.extent import object_mask
+from findling.shared.limits import MAX_VIEWS
 from findling.shared.negatives import known_as
 from findling.shared.pictures import Picture, Source, find_pictures, read_picture
 from findling.shared.sketches import sketch_view
 from findling.shared.views import View
-
-MOST_VIEWS = 50_000  # Of a catalog or a finder, whose models must fit the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +80,7 @@ def examples_in(folder: str | os.PathLike[str]) -> Iterator[Example]:
 def gather(examples: Examples) -> list[Example]:
     """One or many examples or bare pictures, as examples in which no two views have the same names."""
     many = examples if isinstance(examples, Iterable) and not is_source(examples) else [examples]
-    listed = list(islice(many, MOST_VIEWS + 1))
+    listed = list(islice(many, MAX_VIEWS + 1))
     check_views(len(listed))
     gathered, taken, repeats = [], set(), Counter[object]()
     for given in listed:
@@ -96,8 +95,8 @@ def gather(examples: Examples) -> list[Example]:
 
 
 def check_views(count: int) -> None:
-    if count > MOST_VIEWS:
-        raise InputError(f"that makes more than the limit of {MOST_VIEWS:,} views in one catalog")
+    if count > MAX_VIEWS:
+        raise InputError(f"that makes more than the limit of {MAX_VIEWS:,} views in one catalog")
 
 
 def numbered(examples: Examples) -> list[Example]:

@@ -13,7 +13,7 @@ from findling.shared.pictures import Picture
 AREA = 320 * 320  # A larger box is cut at this size. More follows the edge closer, and takes longer.
 MARGIN = 0.2  # The backdrop is learnt from this far around the box, as a share of its sides.
 ITERATIONS = 4
-LEAST_SHARE = 0.1  # Of the box. A cut that keeps less has failed.
+LEAST_SHARE = 0.02  # Of the box. A cut that keeps less has failed.
 
 
 def outlined(picture: Picture, box: Sequence[float]) -> Bools:
