@@ -35,7 +35,9 @@ from tests.tools import program
 
 
 def remote(route, address):
-    return Recogniser(tuple(named_step(step.stage, address) for step in route))
+    """A server offers each stage's first step."""
+    firsts = {step.stage: step for step in reversed(route)}.values()
+    return Recogniser(tuple(named_step(step.stage, address) if step in firsts else step for step in route))
 
 
 def failure(method, request, **options):
