@@ -32,6 +32,8 @@ COMMANDS: dict[str, Callable[..., Status]] = {
     "calibrate": calibrating.calibrate,
     "list": catalogs.show,
     "remove": catalogs.remove,
+    "export": catalogs.export,
+    "import": catalogs.import_,
     "evaluate": evaluation.evaluate,
     "inspect": inspecting.inspect,
     "serve": servers.serve,

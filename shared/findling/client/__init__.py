@@ -17,15 +17,18 @@ if TYPE_CHECKING:
     from findling.client.results import Result
     from findling.library.examples import Example, examples_in
     from findling.library.inspection.reports import Depth, Explanation, Inspection, Layer
+    from findling.library.labelled import examples_of_coco
     from findling.library.reports import (
         AddReport,
         BackendStatus,
         CatalogInfo,
+        Caution,
         Failure,
         JobInfo,
         ObjectInfo,
         StageStatus,
         StoreError,
+        ViewInfo,
         ViewName,
     )
     from findling.pipeline.calibration.report import CalibrationReport
@@ -42,6 +45,7 @@ __all__ = [
     "Box",
     "CalibrationReport",
     "CatalogInfo",
+    "Caution",
     "Depth",
     "Detection",
     "Example",
@@ -65,8 +69,10 @@ __all__ = [
     "UnauthenticatedError",
     "UnavailableError",
     "Verdict",
+    "ViewInfo",
     "ViewName",
     "examples_in",
+    "examples_of_coco",
     "open_library",
 ]
 
@@ -76,15 +82,18 @@ _HOMES = {
     "client.results": ("Result",),
     "library.examples": ("Example", "examples_in"),
     "library.inspection.reports": ("Depth", "Explanation", "Inspection", "Layer"),
+    "library.labelled": ("examples_of_coco",),
     "library.reports": (
         "AddReport",
         "BackendStatus",
         "CatalogInfo",
+        "Caution",
         "Failure",
         "JobInfo",
         "ObjectInfo",
         "StageStatus",
         "StoreError",
+        "ViewInfo",
         "ViewName",
     ),
     "pipeline.calibration.report": ("CalibrationReport",),
