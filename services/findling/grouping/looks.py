@@ -1,6 +1,6 @@
 """Grouping's model: the colours and shapes that each object can have."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -78,19 +78,23 @@ class Looks:
         self.to_disc: Floats = np.linalg.inv(arrays["frames"])
 
 
-def _look(view: View) -> _Look:
-    figure = Figure.of(view)
+def relit(view: View, figure: Figure, lights: Iterable[float | Floats]) -> tuple[Floats, Floats]:
+    """The figure's histogram under each of these gains, and its moments, at about the size of a group."""
     zoom = min(1.0, RADIUS / figure.frame[0, 0])
     size = max(1, round(view.size[0] * zoom)), max(1, round(view.size[1] * zoom))
     cover = cv2.resize(figure.mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
     summed = cv2.resize(view.pixels * figure.mask[..., None], size, interpolation=cv2.INTER_AREA)
     pixels, labels = summed / np.maximum(cover, 0.01)[..., None], np.where(cover >= cover.max() / 2, 0, -1)
-    lit = [region_statistics(np.clip(pixels * gain, 0, 255).astype(np.uint8), labels, 1) for gain in GAINS]
+    lit = [region_statistics(np.clip(pixels * gain, 0, 255).astype(np.uint8), labels, 1) for gain in lights]
     histograms = np.concatenate([histogram for histogram, _ in lit])
-    roots = np.sqrt(histograms / histograms.sum(axis=1, keepdims=True))
-    return _Look(
-        roots, shape_of(lit[0][1][0]), figure.frame, polar.signature(view.pixels, figure.mask, figure.frame)
-    )
+    return histograms / histograms.sum(axis=1, keepdims=True), lit[0][1][0]
+
+
+def _look(view: View) -> _Look:
+    figure = Figure.of(view)
+    histograms, moments = relit(view, figure, GAINS)
+    signature = polar.signature(view.pixels, figure.mask, figure.frame)
+    return _Look(np.sqrt(histograms), shape_of(moments), figure.frame, signature)
 
 
 def _distinct(roots: Floats) -> Floats:

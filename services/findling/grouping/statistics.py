@@ -34,13 +34,13 @@ def region_statistics(pixels: Bytes, labels: Ints, count: int) -> tuple[Floats, 
 
 def group_corners(labels: Ints, members: Bools) -> Ints:
     """The left, top, right and bottom of each group, from (groups, regions) `members`."""
-    corners = _region_corners(np.array(labels, np.int32, order="C"), members.shape[1])
+    corners = region_corners(np.array(labels, np.int32, order="C"), members.shape[1])
     inside = (corners[group] for group in members)
     return np.array([[*part[:, :2].min(axis=0), *part[:, 2:].max(axis=0)] for part in inside], np.int64)
 
 
 @kernel
-def _region_corners(labels: Ints, count: int) -> Ints:
+def region_corners(labels: Ints, count: int) -> Ints:
     corners = np.zeros((count, 4), np.int64)
     corners[:, :2] = labels.size
     for y in range(labels.shape[0]):

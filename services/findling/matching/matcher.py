@@ -65,20 +65,13 @@ class GraphMatcher:
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         counts = Counter(enrolled.view.object for enrolled in views)
-        kept = [_features(e)[: max(100, self.points_per_object // counts[e.view.object])] for e in views]
+        kept = [features_of(e)[: max(100, self.points_per_object // counts[e.view.object])] for e in views]
         if len({features.jets.shape[1] for features in kept}) > 1:
             raise InputError("the views' jets must all have one length")
-        owners = np.repeat(np.arange(len(views), dtype=np.int32), [len(features) for features in kept])
-        sizes = np.array([enrolled.view.size for enrolled in views], np.float64)
-        points, frames = (np.concatenate(column) for column in zip(*map(_complex, kept), strict=True))
-        radii = _radii(sizes)[owners]
         return Model(
             build_index([features.jets for features in kept])
+            | view_points(views, kept)
             | {
-                "points": ((points - sizes[owners] @ [0.5, 0.5j]) / radii).astype(np.complex64),
-                "frames": (frames / radii).astype(np.complex64),
-                "owners": owners,
-                "sizes": sizes,
                 "keys": np.array([enrolled.view.key for enrolled in views]),
                 "objects": np.unique([enrolled.view.object for enrolled in views], return_inverse=True)[1],
                 "names": np.array(sorted(counts)),
@@ -130,14 +123,28 @@ class GraphMatcher:
         most = (pooled >= self.sure_support).sum() + self.long_shots
         chosen = np.argsort(-pooled, kind="stable")[: min(most, np.count_nonzero(pooled))]
         views, scores = views[rows[chosen]], pooled[chosen] / (pooled[chosen] + self.sure_support)
-        transforms = _transforms(poses[rows[chosen]], arrays["sizes"][views])
+        transforms = view_transforms(poses[rows[chosen]], arrays["sizes"][views])
         corners = project(transforms, _UNIT_SQUARE * arrays["sizes"][views, None])
         boxes = np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)]).tolist()
         names, keys = arrays["names"][objects[chosen]].tolist(), arrays["keys"][views].tolist()
         return tuple(map(Hypothesis, names, map(Box._make, boxes), scores.tolist(), keys, transforms))
 
 
-def _features(enrolled: EnrolledView) -> Features:
+def view_points(views: Sequence[EnrolledView], kept: Sequence[Features]) -> dict[str, Array]:
+    """The points that each view keeps, as labels have them: from its centre, and in its radii."""
+    owners = np.repeat(np.arange(len(views), dtype=np.int32), [len(features) for features in kept])
+    sizes = np.array([enrolled.view.size for enrolled in views], np.float64)
+    points, frames = (np.concatenate(column) for column in zip(*map(_complex, kept), strict=True))
+    radii = _radii(sizes)[owners]
+    return {
+        "points": ((points - sizes[owners] @ [0.5, 0.5j]) / radii).astype(np.complex64),
+        "frames": (frames / radii).astype(np.complex64),
+        "owners": owners,
+        "sizes": sizes,
+    }
+
+
+def features_of(enrolled: EnrolledView) -> Features:
     if enrolled.features is None:
         raise InputError(
             f"view {enrolled.view.name!r} of {enrolled.view.object!r} was enrolled without features"
@@ -174,7 +181,7 @@ def _weights(distances: Floats, objects: Ints, rivals: int) -> Floats:
     return weights
 
 
-def _transforms(poses: Floats, sizes: Floats) -> Floats:
+def view_transforms(poses: Floats, sizes: Floats) -> Floats:
     """3x3 transforms of views' pixels, from 2x3 poses of points about their centres."""
     transforms = np.zeros((len(poses), 3, 3))
     transforms[:, :2, :2] = poses[:, :, :2] / _radii(sizes)[:, None, None]
