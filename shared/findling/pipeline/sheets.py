@@ -50,6 +50,11 @@ def on_sheet(work: Work, makes: Product, products: Mapping[Product, Any], contex
     return _folded(made, panes)
 
 
+def sheet_size(query: Query, size: tuple[int, int]) -> tuple[int, int]:
+    """Of what the stages search. The scene as it was given is at its top left."""
+    return _panes(query, size)[-1].left + size[0], size[1]
+
+
 def _panes(query: Query, size: tuple[int, int]) -> list["_Pane"]:
     kinds = product(sorted({False, query.mirror}), sorted({False, query.ignore_colour}))
     return [_Pane(number * (size[0] + GUTTER), size, *kind) for number, kind in enumerate(kinds)]
