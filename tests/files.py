@@ -64,6 +64,16 @@ def blank_pdf(pages, size=(595, 842)):
     return file.getvalue()
 
 
+def blank_tiff(pages):
+    """Pages of one pixel. Pillow would take a time that grows with the square of their number."""
+    tags = {256: 1, 257: 1, 258: 8, 262: 1, 273: 0, 279: 1}
+    page = struct.pack("<H", len(tags)) + b"".join(
+        struct.pack("<HHII", tag, 4, 1, n) for tag, n in tags.items()
+    )
+    places = [8 + number * (len(page) + 4) for number in range(pages)]
+    return b"II*\0" + page.join(struct.pack("<I", place) for place in [*places, 0])
+
+
 def heic(shown, turns=0):
     """A HEIC that displays the picture after so many quarter turns counter-clockwise."""
     stored = np.ascontiguousarray(np.rot90(shown, -turns))
