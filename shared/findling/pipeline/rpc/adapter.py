@@ -12,7 +12,7 @@ from findling.pipeline.errors import ConflictError, ModelMissingError
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.operators import Operator
 from findling.pipeline.rpc.methods import Method, methods_of, service_of
-from findling.pipeline.rpc.models import model_hash, pack_enrolled, pack_model, unpack_enrolled, unpack_model
+from findling.pipeline.rpc.models import model_hash, pack_enrolled, pack_model, unpack_model, unpack_views
 from findling.pipeline.rpc.products import pack_fields, pack_kind, unpack_field, unpack_query
 from findling.pipeline.rpc.server import Service, context_of
 from findling.pipeline.telemetry import measured
@@ -80,11 +80,13 @@ class _Adapter:
 
     def enrol(self, request: Any, call: grpc.ServicerContext) -> Fields:
         context = context_of(call, Query())
-        return {"views": [pack_enrolled(self._enrolled(view, context)) for view in _views(request)]}
+        return {
+            "views": [pack_enrolled(self._enrolled(view, context)) for view in unpack_views(request.views)]
+        }
 
     def compile(self, request: Any, call: grpc.ServicerContext) -> Fields:
         self._check_version(request)
-        views = _views(request)
+        views = unpack_views(request.views)
         for product in self._operator.learns_from:
             if any(getattr(view, product) is None for view in views):
                 stage = "EncodingService" if product == "features" else "SegmentationService"
@@ -121,9 +123,3 @@ class _Adapter:
         model = unpack_model(message)
         name = model_hash(model)
         return self._models.put(f"{self._version}/{name}", model), {"model_hash": name}
-
-
-def _views(request: Any) -> list[EnrolledView]:
-    if not request.views:
-        raise InputError("the request needs at least one view")
-    return [unpack_enrolled(view) for view in request.views]

@@ -1,6 +1,7 @@
 """Views and models as messages, and back."""
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -69,6 +70,16 @@ def unpack_enrolled(message: stage_pb2.EnrolledView) -> EnrolledView:
     if regions is not None and regions.scene_size != view.size:
         raise InputError(f"a view of {view.size} pixels came with the regions of {regions.scene_size}")
     return EnrolledView(view, features, regions)
+
+
+def unpack_views(messages: Sequence[stage_pb2.EnrolledView]) -> list[EnrolledView]:
+    """Those of one request."""
+    if not messages:
+        raise InputError("the request needs at least one view")
+    views = list(map(unpack_enrolled, messages))
+    if len({view.features.jets.shape[1] for view in views if view.features is not None}) > 1:
+        raise InputError("the views' jets must all have one length")
+    return views
 
 
 def pack_model(model: Model, version: str) -> stage_pb2.Model:
