@@ -98,6 +98,19 @@ def test_of_very_many_the_surest_and_the_least_sure_are_shown():
     assert len(others) == 70
 
 
+def test_a_mirror_image_is_explained_and_drawn_where_it_is_in_the_scene(finder):
+    scene = paste(paste(flat((0, 0, 0), SIZE), TEA[:, ::-1], (80, 70)), SOAP, (80, 170))
+    inspection = finder.inspect(scene, mirror=True)
+    tea = next(fate for fate in inspection.explanation.candidates if fate.object == "tea")
+    assert (tea.verdict, len(tea.clues) > 0) == ("reported", True)
+    assert tea.box.center == pytest.approx((80, 70), abs=2)
+    segments = np.array(Image.open(io.BytesIO(inspection.layers[0].png)))
+    columns = (
+        np.flatnonzero((np.ptp(segments[..., :3], axis=2) > 60).any(axis=0)) * SIZE[0] / segments.shape[1]
+    )
+    assert (columns.min(), columns.max()) == pytest.approx((20, 140), abs=6)
+
+
 def test_an_empty_scene_says_that_nothing_was_proposed(finder):
     explanation = finder.find(flat((0, 0, 0), SIZE), explain=True).explanation
     assert explanation.fates == ()

@@ -1,9 +1,8 @@
 """The option `--explain`, and the command `inspect`."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
@@ -11,6 +10,9 @@ from findling.cli.backend import Backend
 from findling.cli.options import AsJson, Cutting, Outputs, Scenes, Search
 from findling.cli.terminal import Status
 from findling.shared.errors import InputError
+
+if TYPE_CHECKING:
+    from findling.client.remote.finder import RemoteFinder
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,14 @@ def inspect(
     from findling.cli.explanations import Explainer
     from findling.cli.inputs import gather_examples
     from findling.cli.run import Run
-    from findling.client.remote.finder import RemoteFinder
 
-    is_path = os.path.isfile(sought) or (Path(sought).name != sought and os.path.isdir(sought))  # noqa: PTH112, PTH113
+    # A bare name is a catalog's, though a folder here may share it.
+    is_path = Path(sought).is_file() or (Path(sought).name != sought and Path(sought).is_dir())
+    local = backend.server is None
     if not is_path and (cutting.mask or cutting.box):
         raise InputError(f"--mask and --box mark an example, and there is no file {sought}")
     examples = gather_examples([sought], cutting) if is_path else []
     run = Run(scenes, search, Outputs(as_json=as_json), examples, Explainer(folder, layers=True))
-    place = backend if backend.server is None else replace(backend, preset=None)
+    place = backend if local else replace(backend, preset=None)
     with place.example_finder(examples) if is_path else place.catalog_finder(sought) as finder:
-        return run.through(finder.under(backend.preset) if isinstance(finder, RemoteFinder) else finder)
+        return run.through(finder if local else cast("RemoteFinder", finder).under(backend.preset))

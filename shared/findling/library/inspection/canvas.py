@@ -1,4 +1,4 @@
-"""A transparent sheet over a scene, which is drawn on in the scene's coordinates."""
+"""A transparent film over a scene, which is drawn on in the scene's coordinates."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -14,14 +14,20 @@ from findling.shared.products import Scene
 
 SIDES = 1280, 2000  # The least and the most pixels along a layer, which keep lines fine and files small.
 LINE, TEXT = 1 / 900, 1 / 70  # Of that side: a thin line's width, and the size of text.
+MOST_LABELS = 40  # More would hide what they name.
+VEIL = 0.35  # How much the scene is dimmed under fine marks that cover all of it.
+WHITE, CYAN, AMBER, GREY = (255, 255, 255), (90, 225, 255), (255, 200, 70), (205, 205, 215)
 _BITS = 4  # Of a coordinate's fraction.
 
 
 class Canvas:
-    def __init__(self, scene_size: tuple[int, int]) -> None:
-        self.size = layer_size(scene_size)
-        self.zoom: Floats = np.divide(self.size, scene_size)
-        self._line = LINE * max(self.size)
+    """It covers all that the stages `searched`, and gives only the scene at its top left."""
+
+    def __init__(self, scene_size: tuple[int, int], searched: tuple[int, int]) -> None:
+        self._shown = layer_size(scene_size)
+        self.zoom: Floats = np.divide(self._shown, scene_size)
+        self.size = round(searched[0] * self.zoom[0]), round(searched[1] * self.zoom[1])
+        self._line = LINE * max(self._shown)
         # Premultiplied by alpha, so that OpenCV's smooth edges blend as they should.
         self._pixels: Bytes = np.zeros((*self.size[::-1], 4), np.uint8)
         self._taken: list[Box] = []
@@ -55,22 +61,27 @@ class Canvas:
         cv2.fillPoly(self._pixels, list(map(self._placed, paths)), _paint(colour), shift=_BITS)
 
     def label(self, box: Box, name: str, remark: str, colour: Colour) -> None:
-        """Write beside a box, if a place there is free."""
-        label = plate(name, remark, colour, round(TEXT * max(self.size)), self.size[0])
-        if place := place_label(label.size, Box.around(box.corners * self.zoom), self.size, self._taken, []):
+        """Write beside a box, if a place there is free and the labels are not yet a crowd."""
+        if len(self._taken) >= MOST_LABELS:
+            return
+        label = plate(name, remark, colour, round(TEXT * max(self._shown)), self._shown[0])
+        if place := place_label(
+            label.size, Box.around(box.corners * self.zoom), self._shown, self._taken, []
+        ):
             left, top, width, height = map(int, place)
             self._pixels[top : top + height, left : left + width] = np.asarray(label.convert("RGBA"))
             self._taken.append(place)
 
     def png(self) -> bytes:
-        return encoded(Image.frombytes("RGBa", self.size, self._pixels.tobytes()).convert("RGBA"))
+        shown = self._pixels[: self._shown[1], : self._shown[0]]
+        return encoded(Image.frombytes("RGBa", self._shown, shown.tobytes()).convert("RGBA"))
 
     def _circles(self, points: Floats, radii: Floats, colour: Colour, thickness: int) -> None:
         for centre, radius in zip(self._placed(points).tolist(), (radii * 2**_BITS).tolist(), strict=True):
             cv2.circle(self._pixels, centre, round(radius), _paint(colour), thickness, cv2.LINE_AA, _BITS)
 
     def _placed(self, points: Floats) -> Array:
-        return np.rint((points * self.zoom - 0.5) * 2**_BITS).astype(np.int32)
+        return np.asarray(np.rint((points * self.zoom - 0.5) * 2**_BITS), np.int32)
 
 
 def layer_size(scene_size: tuple[int, int]) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from typing import Any
 from findling.library.inspection.advice import advise
 from findling.library.inspection.canvas import backdrop
 from findling.library.inspection.comparison import compare
-from findling.library.inspection.layers import Layers
+from findling.library.inspection.layers import draw_layers
 from findling.library.inspection.reckoning import all_fates, leading
 from findling.library.inspection.reports import Depth, Explanation, Inspection, Timing
 from findling.library.reports import ViewName
@@ -42,7 +42,7 @@ class Inspector:
         inspection = Inspection(scene.size, detections, explanation, tuple(Timing(*s[:3]) for s in steps))
         if not depth.layers:
             return inspection
-        layers = Layers(inspection, trace).draw(context)
+        layers = draw_layers(inspection, trace, context)
         return replace(inspection, layers=layers, backdrop=backdrop(scene))
 
     def _explain(

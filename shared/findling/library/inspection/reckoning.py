@@ -9,7 +9,7 @@ from findling.shared.arrays import Floats
 from findling.shared.fates import HOPEFUL, SAME_PLACE, Fate, Places, Verdict, in_place
 from findling.shared.geometry import box_overlaps, project, scale_and_angle
 from findling.shared.negatives import is_negative
-from findling.shared.products import Detections, Hypotheses, Hypothesis, RunnerUp
+from findling.shared.products import Detections, Hypotheses, RunnerUp
 from findling.shared.query import Query
 
 REJECTED = 5  # How many of the rejected are explained in full,
@@ -28,8 +28,7 @@ def all_fates(
         for fate in told
         if places.admit(fate, if_better=True)
     )
-    proposed = (_unverified(one, size, query) for one in sorted(hypotheses, key=lambda one: -one.score))
-    return [*reported, *rest, *(fate for fate in proposed if min(fate.box[2:]) and places.admit(fate))]
+    return [*reported, *rest, *_untold(hypotheses, places, size, query)]
 
 
 def leading(fates: Sequence[Fate], query: Query) -> tuple[list[Fate], list[Fate]]:
@@ -53,7 +52,8 @@ def _dullness(fate: Fate) -> int:
     """What was tried and has some score comes first, then what the query kept from being tried."""
     if fate.transform is None:
         return 1 if fate.verdict is Verdict.UNWANTED else 3
-    return 0 if fate.score >= HOPEFUL else 2
+    # A duplicate matters only if it might have been reported, as a copy that touches another might.
+    return 0 if fate.score >= (0.5 if fate.verdict is Verdict.DUPLICATE else HOPEFUL) else 2
 
 
 def _in_full(fate: Fate, fates: Sequence[Fate]) -> Fate:
@@ -108,21 +108,17 @@ def _objections(fate: Fate, transform: Floats | None, query: Query) -> Iterator[
             yield f"its angle, {round(float(angle))} degrees, is outside the range that was asked for"
 
 
-def _unverified(hypothesis: Hypothesis, size: tuple[int, int], query: Query) -> Fate:
-    """The fate of a hypothesis, if the verifier says nothing of its place."""
-    box = hypothesis.box.clipped(*size)
-    proposed = f"{hypothesis.engine} proposed it with this score"
-    fate = Fate(
-        hypothesis.object,
-        box,
-        hypothesis.score,
-        Verdict.LOST,
-        f"{proposed}, and the verifier kept nothing there",
-    )
-    # Its transform is from the view as it was enrolled, which tells the angle and not the scale.
-    if objection := next(_objections(fate, hypothesis.transform, replace(query, scale=None)), None):
-        return fate.after(Verdict.UNWANTED, f"{proposed}, but {objection}")
-    return fate
+def _untold(hypotheses: Hypotheses, places: Places, size: tuple[int, int], query: Query) -> Iterator[Fate]:
+    """A fate for each place of which the verifier says nothing."""
+    for one in sorted(hypotheses, key=lambda one: -one.score):
+        box, proposed = one.box.clipped(*size), f"{one.engine} proposed it with this score"
+        fate = Fate(
+            one.object, box, one.score, Verdict.LOST, f"{proposed}, and the verifier kept nothing there"
+        )
+        if box.width * box.height and places.admit(fate):
+            # Its transform is from the view as it was enrolled, which tells the angle and not the scale.
+            objection = next(_objections(fate, one.transform, replace(query, scale=None)), None)
+            yield fate.after(Verdict.UNWANTED, f"{proposed}, but {objection}") if objection else fate
 
 
 def _runner_up(fate: Fate, fates: Sequence[Fate]) -> RunnerUp | None:
