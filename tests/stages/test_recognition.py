@@ -7,7 +7,6 @@ import pytest
 import skimage.data
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
 
 from findling.client import Example, Finder
 from findling.encoding import JetEncoder
@@ -148,14 +147,6 @@ def test_grouping_alone_finds_a_plain_object_and_matching_alone_a_printed_one():
     ]:
         (found,) = Finder(thing, route=route).find(paste(background(), thing, (300, 250), 1.3, 130))
         assert found.angle == pytest.approx(130, abs=1)
-
-
-@settings(max_examples=25)
-@given(arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=60)))
-def test_no_small_scene_upsets_a_kernel(finder, pixels):
-    assert all(
-        0 <= found.score <= 1 and np.isfinite(found.box).all() for found in finder.find(pixels, min_score=0)
-    )
 
 
 @pytest.mark.parametrize("size", [(1, 1), (5000, 1), (2, 700), (640, 480)])

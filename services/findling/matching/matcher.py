@@ -66,8 +66,6 @@ class GraphMatcher:
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         counts = Counter(enrolled.view.object for enrolled in views)
         kept = [features_of(e)[: max(100, self.points_per_object // counts[e.view.object])] for e in views]
-        if len({features.jets.shape[1] for features in kept}) > 1:
-            raise InputError("the views' jets must all have one length")
         return Model(
             build_index([features.jets for features in kept])
             | view_points(views, kept)

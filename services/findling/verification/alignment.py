@@ -368,7 +368,7 @@ def _add_priors(system: Floats, pose: Floats) -> None:
     centre, slant = complex(pose[0, 2], pose[1, 2]), complex(pose[2, 0], pose[2, 1])
     turn = complex(pose[0, 0] + pose[1, 1], pose[1, 0] - pose[0, 1]) - centre * slant.conjugate()
     skew = complex(pose[0, 0] - pose[1, 1], pose[1, 0] + pose[0, 1]) - centre * slant
-    shear = skew * turn.conjugate() / (abs(turn) ** 2 + 1e-9)
+    shear = skew * turn.conjugate() * (1 / (abs(turn) ** 2 + 1e-9))
     prior = SHEAR_PRIOR / (1 + (abs(shear) / 0.2) ** 2)  # A steep tilt is hardly rarer than a moderate one.
     for a, b, sign, value in ((0, 4, -1.0, shear.real), (1, 3, 1.0, shear.imag)):
         # Half of entry a, plus or minus half of entry b, adds to this shear.

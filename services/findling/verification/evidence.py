@@ -127,8 +127,8 @@ def _correlation(covariance: float, variance: float, other: float) -> float:
 @kernel
 def _tints(y: _Moments, cr: _Moments, cb: _Moments) -> tuple[float, float, float]:
     """The view's saturation, the scene's against it, and the error in hue."""
-    own = complex(cr.mean, cb.mean) / (y.mean + 20)
-    seen = complex(cr.seen_mean, cb.seen_mean) / (y.seen_mean + 20)
+    own = complex(cr.mean, cb.mean) * (1 / (y.mean + 20))  # numba's complex division raises on NaN.
+    seen = complex(cr.seen_mean, cb.seen_mean) * (1 / (y.seen_mean + 20))
     aside = math.sqrt(max(abs(own - seen) ** 2 - (abs(own) - abs(seen)) ** 2, 0))
     return math.sqrt(abs(own)), math.log((abs(seen) + 0.04) / (abs(own) + 0.04)), aside / (abs(own) + 0.1)
 

@@ -213,6 +213,8 @@ class Detection:
 
     def __post_init__(self) -> None:
         expect("a detection's transform", self.transform, np.floating, (3, 3))
+        pose = np.array([*self.box, *self.center, self.scale, self.angle, self.visible], np.float64)
+        expect("a detection's pose", pose, np.floating, (9,))
         if not 0 <= self.score <= 1:
             raise InputError(f"a detection's score must be from 0 to 1, not {self.score}")
 
