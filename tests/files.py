@@ -4,11 +4,10 @@ import io
 import struct
 import zlib
 
+import av
 import numpy as np
 import pypdfium2
 from PIL import ExifTags, Image, ImageCms
-
-from findling.shared.pictures import encode_png
 
 # What a file must hold, for each EXIF orientation to display a picture as it is.
 STORED = {
@@ -48,11 +47,19 @@ def with_profile(shown):
     return encoded(Image.fromarray(shown[..., ::-1]), "PNG", icc_profile=swapped)
 
 
+def png(chunks):
+    parts = (
+        len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+        for kind, data in chunks.items()
+    )
+    return b"\x89PNG\r\n\x1a\n" + b"".join(parts)
+
+
 def claiming(width, height):
     """A PNG of a few pixels, whose header says otherwise."""
-    png = encode_png(np.zeros((4, 4), np.uint8))
-    header = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
-    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+    return png(
+        {b"IHDR": struct.pack(">IIB4x", width, height, 8), b"IDAT": zlib.compress(bytes(9)), b"IEND": b""}
+    )
 
 
 def blank_pdf(pages, size=(595, 842)):
@@ -86,11 +93,12 @@ def heic(shown, turns=0):
     return heif(b"heic", b"hvc1", [*properties, box(b"irot", bytes([turns]))], pixels)
 
 
-def heif(brand, codec, properties, pixels):
+def heif(brand, codec, properties, pixels, tables=1):
     """The container of HEIC and AVIF, around one picture."""
 
     def meta(offset):
         links = bytes([len(properties), *range(0x81, 0x81 + len(properties))])
+        ipma = box(b"ipma", struct.pack(">IIH", 0, 1, 1), links) + box(b"ipma", bytes(8)) * (tables - 1)
         return box(b"ftyp", brand, bytes(4), brand, b"mif1") + box(
             b"meta",
             bytes(4),
@@ -102,7 +110,7 @@ def heif(brand, codec, properties, pixels):
                 struct.pack(">IH", 0, 1),
                 box(b"infe", struct.pack(">IHH", 2 << 24, 1, 0), codec, b"\0"),
             ),
-            box(b"iprp", box(b"ipco", *properties), box(b"ipma", struct.pack(">IIH", 0, 1, 1), links)),
+            box(b"iprp", box(b"ipco", *properties), ipma),
         )
 
     return meta(len(meta(0)) + 8) + box(b"mdat", pixels)
@@ -114,8 +122,6 @@ def box(kind, *parts):
 
 def _hevc(pixels):
     """The parameter sets and the slices of one frame."""
-    import av
-
     encoder = av.CodecContext.create("libx265", "w")
     encoder.height, encoder.width = pixels.shape[:2]
     encoder.pix_fmt, encoder.time_base = "yuv420p", 1

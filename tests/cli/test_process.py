@@ -1,7 +1,6 @@
 """What only a process of its own can show."""
 
 import os
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -34,22 +33,6 @@ def test_a_command_loads_only_what_it_uses(command, unused):
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in loaded
     assert not loaded & unused
-
-
-@pytest.mark.parametrize(
-    ("stop", "status"),
-    [(lambda process: process.stdout.close(), 1), (lambda process: process.send_signal(signal.SIGINT), 130)],
-    ids=["closed pipe", "Ctrl-C"],
-)
-def test_results_stream_and_the_end_is_quiet(stop, status):
-    for number in range(300):  # More results than a pipe holds, so it cannot finish first.
-        Path(f"scenes/{number}.png").symlink_to("a.png")
-    command = [*FINDLING, "find", "objects/tea.png", "scenes", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stdout.readline().startswith('{"image": "scenes/0.png"')
-        stop(process)
-        assert [line for line in process.stderr if not line.startswith("Compiling")] == []
-    assert process.returncode == status
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):

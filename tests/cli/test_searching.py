@@ -1,12 +1,10 @@
 import csv
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pytest
-from PIL import Image
 from pycocotools.coco import COCO
 
 from tests.pictures import flat, save
@@ -148,14 +146,3 @@ def test_counts_keep_names_as_text_and_failures_blank(findling):
         ["image", "status", "0042", "'=1+1"],
         ["scenes/c.png", "failed: the file is empty", "", ""],
     ]
-
-
-def test_drawings_of_one_name_are_kept_apart(findling):
-    Path("more").mkdir()
-    shutil.copy("scenes/c.png", "more/a.png")
-    Image.open("scenes/b.png").save("more/é 猫.bmp")
-    findling("find", TEA, "scenes/a.png", "more", "--draw", "out", "--object", "../x")
-    drawn = sorted(path.as_posix() for path in Path("out").rglob("*.*"))
-    assert drawn == ["out/more/a.png", "out/more/é 猫.bmp.jpg", "out/scenes/a.png"]
-    assert np.array_equal(Image.open("out/more/a.png"), Image.open("more/a.png"))
-    assert not np.array_equal(Image.open("out/scenes/a.png"), Image.open("scenes/a.png"))

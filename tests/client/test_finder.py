@@ -104,3 +104,10 @@ def test_finding_imports_nothing_of_the_store_or_the_services():
     assert not {"alembic", "google.protobuf", "grpc", "obstore", "pika", "pydantic", "sqlalchemy"} & set(
         loaded.stdout.split()
     )
+
+
+def test_large_scenes_are_searched_fewer_at_a_time(finder, monkeypatch):
+    scene, taken = encode_png(shelf(0)), []
+    monkeypatch.setattr("findling.client.finder.PIXELS_IN_HAND", shelf(0)[..., 0].size)
+    results = finder.find_all((taken.append(n) or scene for n in range(9)), jobs=8)
+    assert [len(taken) - done <= 1 for done, _ in enumerate(results, 1)] == [True] * 9

@@ -12,7 +12,7 @@ from findling.cli.options import Cutting
 from findling.cli.terminal import complain, counted, say
 from findling.client import Example, InputError, NamedScene, examples_in
 from findling.client.finder import paged
-from findling.library.examples import blaming
+from findling.library.examples import blaming, check_views
 from findling.shared.pictures import Page, find_pictures, read_stream, split_page_name
 
 STDIN = "-"
@@ -70,9 +70,9 @@ def scene_called(label: str) -> NamedScene:
 def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:
     folders = [path for path in paths if Path(path).is_dir()]
     examples = [Example(path) for path in paths if path not in folders]
-    examples += [example for folder in folders for example in examples_in(folder)]
     if folders:
-        gather_files(folders, documents=False)  # For what it says of the files that are no pictures.
+        check_views(len(gather_files(folders, documents=False).files))  # It tells of the other files, too.
+    examples += [example for folder in folders for example in examples_in(folder)]
     if (cutting.mask or cutting.box) and len(examples) > 1:
         raise InputError(f"--mask and --box mark one picture, not {len(examples)}")
     return [

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
 
 from findling.cli.destinations import check_destinations, crop_files, drawing_paths, stem_paths
@@ -21,7 +21,10 @@ from findling.cli.inputs import as_scenes, files_of, gather_files
 from findling.cli.options import Outputs, Search
 from findling.cli.terminal import Status, complain, counted, emit, table, tracked
 from findling.client import Example, Finder, NamedScene, Result
+from findling.library.examples import blaming
 from findling.library.inspection.reports import Depth
+from findling.shared.limits import LimitError
+from findling.shared.pictures import pixels_of
 
 
 class Run:
@@ -40,6 +43,13 @@ class Run:
         self._search, self._scenes = search, as_scenes(files)
         self._report = Report(self._scenes, outputs, examples, explainer, settings)
         self._explain = explainer.depth if explainer else False
+
+    def by(self, opening: AbstractContextManager[Finder]) -> Status:
+        """As `through`, with a finder that is opened only if some scene is within the limits."""
+        if refusals := _all_refused(self._scenes):
+            return self._report.write(refusals, (), self._empty_folders)
+        with opening as finder:
+            return self.through(finder)
 
     def through(self, finder: Finder) -> Status:
         with closing(search_all(finder, self._scenes, self._search, self._explain)) as results:
@@ -112,6 +122,20 @@ class Report:
             return True
         complain(f"{result.label}: found {len(result)}, expected {expected}")
         return False
+
+
+def _all_refused(scenes: Sequence[NamedScene]) -> list[Result]:
+    """A result for each scene if all are past a limit, and else none."""
+    refusals = []
+    for scene in scenes:
+        try:
+            with blaming(scene.label):
+                pixels_of(scene.source)
+        except LimitError as error:
+            refusals.append(Result(scene.name, error=str(error), page=scene.page))
+        else:
+            return []
+    return refusals
 
 
 def search_all(

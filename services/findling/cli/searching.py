@@ -39,8 +39,7 @@ def find(
                 say(f"{example} has no object named {name!r}, so all its pictures are taken as views of that")
             examples, search = as_one_object(examples, name), replace(search, objects=None)
     run = Run(scenes, search, outputs, examples, Explainer.of(explaining), (backend.pipeline, backend.ca))
-    with backend.example_finder(examples) as finder:
-        return run.through(finder)
+    return run.by(backend.example_finder(examples))
 
 
 def detect(
@@ -56,5 +55,4 @@ def detect(
     from findling.cli.run import Run
 
     run = Run(scenes, search, outputs, (), Explainer.of(explaining), (backend.pipeline, backend.ca))
-    with backend.catalog_finder(catalog) as finder:
-        return run.through(finder)
+    return run.by(backend.catalog_finder(catalog))

@@ -25,12 +25,14 @@ from findling.pipeline.route_file import choose_route
 from findling.pipeline.routes import Route
 from findling.shared.context import CORES, Context
 from findling.shared.errors import FindlingError, InputError
+from findling.shared.limits import MAX_PIXELS, LimitError
 from findling.shared.negatives import reported
-from findling.shared.pictures import Page, Source, page_name, pages_of, read_scene
+from findling.shared.pictures import Page, Source, page_name, pages_of, pixels_of, read_scene
 from findling.shared.products import Detection, Detections, Hypothesis, Scene
 from findling.shared.views import View
 
 LOOK_AHEAD = 2  # Scenes in hand for each job, so that one slow scene leaves no core idle.
+PIXELS_IN_HAND = MAX_PIXELS  # So that many cores never need more memory than the largest scene does.
 KEPT_VIEWS = 64  # Of a catalog, for `verify`.
 
 _log = logging.getLogger(__name__)
@@ -182,14 +184,17 @@ class Finder:
         abandoned = threading.Event()
         context = replace(context, cancelled=abandoned.is_set)
         pool = ThreadPoolExecutor(jobs, thread_name_prefix="findling-scene")
-        pending: deque[Future[Result]] = deque()
+        pending: deque[tuple[Future[Result], int]] = deque()
         try:
             for scene in scenes:
-                pending.append(pool.submit(self._attempt, search, scene, bgr, context))
-                while pending and (pending[0].done() or len(pending) >= LOOK_AHEAD * jobs):
-                    yield pending.popleft().result()
+                pixels = _pixels(scene)
+                while pending and pixels + sum(held for _, held in pending) > PIXELS_IN_HAND:
+                    yield pending.popleft()[0].result()
+                pending.append((pool.submit(self._attempt, search, scene, bgr, context), pixels))
+                while pending and (pending[0][0].done() or len(pending) >= LOOK_AHEAD * jobs):
+                    yield pending.popleft()[0].result()
             while pending:
-                yield pending.popleft().result()
+                yield pending.popleft()[0].result()
         finally:
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
@@ -231,6 +236,13 @@ class Finder:
         return Inspector(self._recogniser, self._models, self.objects, self._view).inspect(
             read, depth, context
         )
+
+
+def _pixels(scene: NamedScene) -> int:
+    try:
+        return pixels_of(scene.source)
+    except LimitError:
+        return 0  # It will be refused unread.
 
 
 def many(scenes: Iterable[Source | NamedScene]) -> Iterable[Source | NamedScene]:

@@ -1,5 +1,6 @@
 """From an open file to the samples of one of its pages, upright. Its contents decide its format."""
 
+import math
 import os
 import re
 from collections.abc import Callable
@@ -12,10 +13,10 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from findling.shared.arrays import Array
 from findling.shared.avif import open_avif
 from findling.shared.deep import DARK, may_be_deep, open_deep, open_deep_tiff
-from findling.shared.errors import InputError
-from findling.shared.limits import MAX_PIXELS, TOO_MANY_PIXELS, check_pages, check_pixels
+from findling.shared.errors import InputError, NotFoundError
+from findling.shared.limits import MAX_PIXELS, TOO_MANY_PIXELS, LimitError, check_pages, check_pixels
 from findling.shared.srgb import image_channels
-from findling.shared.tiff import page_frames
+from findling.shared.tiff import Frame, page_frames
 
 # By Pillow's names, the commonest first. Its other readers include some that run outside programs.
 FORMATS = {
@@ -35,6 +36,7 @@ FORMATS = {
 # Beginnings that only a picture has. TIFF's is not one: a camera's raw files share it.
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|....ftyp(avif|hei[cx]|mif1)", re.DOTALL)
 _AVIF = re.compile(rb"....ftyp(....){0,8}?avi[fs]", re.DOTALL)
+_JPEG = re.compile(rb"\xff\xd8\xff")
 _TIFF = re.compile(rb"II[*+]\0|MM\0[*+]")
 _PDF = re.compile(rb"[^\0]*?%PDF-\d")  # Viewers pass over text before it, as mail and web servers leave.
 _UPRIGHT = {
@@ -68,6 +70,27 @@ def count_pages(file: IO[bytes]) -> int | None:
     return None
 
 
+def claimed_pixels(file: IO[bytes], page: int = 1) -> int:
+    """How many pixels a page's header claims, which is checked against the limit. A PDF's claims none."""
+    if _begins(file, _PDF):
+        return 0
+    size = _frame(file, page).size if _begins(file, _TIFF) else Image.open(file, formats=list(FORMATS)).size
+    check_pixels(*size)
+    return math.prod(size)
+
+
+def decode_reduced(file: IO[bytes], pixels: int) -> tuple[Array, tuple[int, int]] | None:
+    """A JPEG at a half, a quarter or an eighth, if that keeps so many pixels; and its displayed size."""
+    if not _begins(file, _JPEG):
+        return None
+    image = Image.open(file, formats=["JPEG"])
+    check_pixels(*(size := image.size))
+    sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    share = min(1, math.sqrt(pixels / math.prod(size)))
+    image.draft(None, (math.ceil(share * size[0]), math.ceil(share * size[1])))
+    return decode_image(image), size[::-1] if sideways else size
+
+
 def decode_file(file: IO[bytes], page: int = 1) -> Array:
     if not file.seek(0, os.SEEK_END):
         raise InputError("the file is empty")
@@ -76,7 +99,7 @@ def decode_file(file: IO[bytes], page: int = 1) -> Array:
 
         return pdf.render_page(file, page)
     if _begins(file, _TIFF):
-        return _decode_tiff(file, page)
+        return _decode_tiff(file, _frame(file, page))
     if page != 1:
         raise InputError(f"there is no page {page}")
     if _begins(file, _AVIF):
@@ -95,18 +118,19 @@ def decode_image(image: Image.Image, crop: tuple[int, int, int, int] | None = No
     return image_channels(image if turn is None else image.transpose(turn))
 
 
-def cause_of(error: Exception) -> str:
+def explained(error: Exception, prefix: str) -> InputError:
     """Why decoding failed, for the user."""
     match error:
         case InputError():
-            return str(error)
+            return type(error)(f"{prefix}{error}")
         case Image.DecompressionBombError():
-            return f"the picture is {TOO_MANY_PIXELS}"
+            return LimitError(f"{prefix}the picture is {TOO_MANY_PIXELS}")
         case UnidentifiedImageError():
-            return "not a picture in a format that Findling reads"
+            return InputError(f"{prefix}not a picture in a format that Findling reads")
         case OSError(strerror=str(reason)):
-            return reason.lower()
-    return f"the picture is damaged or cut off ({' '.join(str(error).split())})"
+            kind = NotFoundError if isinstance(error, FileNotFoundError) else InputError
+            return kind(prefix + reason.lower())
+    return InputError(f"{prefix}the picture is damaged or cut off ({' '.join(str(error).split())})")
 
 
 def _begins(file: IO[bytes], signature: re.Pattern[bytes]) -> bool:
@@ -114,9 +138,14 @@ def _begins(file: IO[bytes], signature: re.Pattern[bytes]) -> bool:
     return bool(signature.match(file.read(1024)))
 
 
-def _decode_tiff(file: IO[bytes], page: int) -> Array:
-    if (frame := next((f for number, f in enumerate(page_frames(file), 1) if number == page), None)) is None:
-        raise InputError(f"there is no page {page}")
+def _frame(file: IO[bytes], page: int) -> Frame:
+    for number, frame in enumerate(page_frames(file), 1):
+        if number == page:
+            return frame
+    raise InputError(f"there is no page {page}")
+
+
+def _decode_tiff(file: IO[bytes], frame: Frame) -> Array:
     deep = partial(open_deep_tiff, file, frame)
     if frame.misleads_pillow:
         return decode_image(deep())

@@ -13,16 +13,20 @@ MAX_CATALOG_BYTES = 100_000_000_000  # Of an exported catalog.
 TOO_MANY_PIXELS = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
+class LimitError(InputError):
+    """What was given is past one of the limits."""
+
+
 def check_pixels(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise InputError(f"{width}x{height} pixels is {TOO_MANY_PIXELS}")
+        raise LimitError(f"{width}x{height} pixels is {TOO_MANY_PIXELS}")
 
 
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES // 10**6:,} MB")
+        raise LimitError(f"the file is larger than the limit of {MAX_FILE_BYTES // 10**6:,} MB")
 
 
 def check_pages(count: int) -> None:
     if count > MAX_PAGES:
-        raise InputError(f"the file has more than the limit of {MAX_PAGES:,} pages")
+        raise LimitError(f"the file has more than the limit of {MAX_PAGES:,} pages")

@@ -8,15 +8,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, TypeAlias, TypeGuard
 
 import numpy as np
 from PIL import Image
 
 from findling.shared.arrays import Array, Bytes
-from findling.shared.decoding import FORMATS, cause_of, count_pages, decode_file, decode_image, is_picture
-from findling.shared.errors import InputError, NotFoundError
-from findling.shared.limits import MAX_FILE_BYTES, check_file_size, check_pixels
+from findling.shared.decoding import (
+    FORMATS,
+    claimed_pixels,
+    count_pages,
+    decode_file,
+    decode_image,
+    decode_reduced,
+    explained,
+    is_picture,
+)
+from findling.shared.errors import InputError
+from findling.shared.limits import MAX_FILE_BYTES, LimitError, check_file_size, check_pixels
 from findling.shared.products import Scene
 from findling.shared.srgb import split_channels
 
@@ -78,16 +87,47 @@ def read_scene(source: Source, *, bgr: bool = False) -> Scene:
     return Scene(np.array(Image.composite(front, back, Image.fromarray(picture.alpha))))
 
 
+def read_reduced(source: Source, pixels: int) -> tuple[Scene, tuple[int, int]]:
+    """The scene with at least so many pixels, but smaller if that is quicker to decode; and its full size."""
+    if _can_peek(source):
+        with _opened(source) as file:
+            check_file_size(file.seek(0, os.SEEK_END))
+            if reduced := decode_reduced(file, pixels):
+                return read_scene(reduced[0]), reduced[1]
+    scene = read_scene(source)
+    return scene, scene.size
+
+
 def pages_of(source: Source) -> list[Source]:
     """A `Page` for each page of a PDF or of a TIFF with several, and any other picture as it is.
 
     It decodes no pixels. A file with too many pages, or none that can be listed, raises `InputError`.
     """
-    if not isinstance(source, bytes) and not (isinstance(source, str | os.PathLike) and _is_file(source)):
-        return [source]  # Among these is a pipe, which can be read only once.
+    if not _can_peek(source):
+        return [source]
     with _opened(source) as file:
         count = count_pages(file)
     return [Page(source, number) for number in range(1, count + 1)] if count else [source]
+
+
+def pixels_of(source: Source) -> int:
+    """How many pixels a file says that it has, or 0 if that takes more than its header to tell.
+
+    One past a limit raises `LimitError`. What else is wrong with it, reading it will say.
+    """
+    whole, page = (source.file, source.number) if isinstance(source, Page) else (source, None)
+    if not _can_peek(whole):
+        return 0
+    try:
+        with _opened(whole, page) as file:
+            if page is None:
+                count_pages(file)
+                check_file_size(file.seek(0, os.SEEK_END))
+            return claimed_pixels(file, page or 1)
+    except LimitError:
+        raise
+    except InputError:
+        return 0
 
 
 def page_name(name: str, page: int | None) -> str:
@@ -137,15 +177,17 @@ def find_pictures(paths: Iterable[str | os.PathLike[str]], *, documents: bool = 
     files: list[Path] = []
     skipped: Counter[str] = Counter()
     for path in map(Path, paths):
-        if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where it may not look.
+        if not _is_folder(path):
             files.append(path)
             continue
-        inside = list(_walk(path, frozenset()))
-        pictures = [f for f in inside if f.suffix.lower() in suffixes or f.is_dir() or _is_misnamed(f)]
-        if not pictures:
+        before = len(files)
+        for file in _walk(path, frozenset()):
+            if (suffix := file.suffix.lower()) in suffixes or _is_folder(file) or _is_misnamed(file):
+                files.append(file)
+            else:
+                skipped[suffix or "no extension"] += 1
+        if len(files) == before:
             raise InputError(f"{path}: no pictures in this folder")
-        files += pictures
-        skipped.update(file.suffix.lower() or "no extension" for file in sorted({*inside} - {*pictures}))
     return FoundPictures(tuple(dict.fromkeys(files)), skipped)
 
 
@@ -155,13 +197,17 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     if any(ancestor.is_relative_to(real) for ancestor in ancestors):
         return
     try:
-        entries = [(entry, entry.is_dir()) for entry in sorted(folder.iterdir())]
+        entries = sorted((entry.name, _is_folder(entry)) for entry in os.scandir(folder))
     except OSError:
         yield folder  # Reading it will say what is wrong, and the other folders are still done.
         return
-    for entry, is_folder in entries:
-        if not entry.name.startswith(".") and entry.name.lower() not in _LITTER:
-            yield from _walk(entry, ancestors | {real}) if is_folder else [entry]
+    for name, is_folder in entries:
+        if not name.startswith(".") and name.lower() not in _LITTER:
+            yield from _walk(folder / name, ancestors | {real}) if is_folder else [folder / name]
+
+
+def _is_folder(path: str | os.PathLike[str]) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises where it may not look.
 
 
 def _is_misnamed(path: Path) -> bool:
@@ -170,6 +216,11 @@ def _is_misnamed(path: Path) -> bool:
         with suppress(OSError), path.open("rb") as file:
             return is_picture(file)
     return False
+
+
+def _can_peek(source: Source) -> TypeGuard[File]:
+    """Whether this is a file that can be read twice, as a pipe cannot."""
+    return isinstance(source, bytes) or (isinstance(source, str | os.PathLike) and _is_file(source))
 
 
 def _is_file(path: str | os.PathLike[str]) -> bool:
@@ -212,5 +263,4 @@ def _explained(prefix: str) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:  # Decoders meet damage with every kind of exception.
-        kind = NotFoundError if isinstance(error, FileNotFoundError) else InputError
-        raise kind(prefix + cause_of(error)) from error
+        raise explained(error, prefix) from error

@@ -12,6 +12,7 @@ from findling.shared.errors import InputError
 
 SENSOR_BITS = (8, 10, 12, 14, 16)
 FLOAT_OVERSHOOT = 2.0  # Filtering takes a picture of 0 to 1 a little past 1, but never this far.
+BAND = 1 << 20  # Pixels.
 SAME_COLOUR = 3  # Of 255. The many profiles of sRGB differ by this much.
 
 
@@ -26,7 +27,17 @@ def image_channels(image: Image.Image) -> Array:
         image = image.convert("RGB")
     if (profile := image.info.get("icc_profile")) and (transform := _to_srgb(profile, image.mode)):
         image = transform.apply(image)
-    return np.array(image.convert("RGB") if image.mode == "CMYK" else image)
+    return _as_array(image.convert("RGB") if image.mode == "CMYK" else image)
+
+
+def _as_array(image: Image.Image) -> Bytes:
+    """In bands, since `np.array` holds two more copies of all that it is given."""
+    array = np.empty((image.height, image.width, len(image.getbands())), np.uint8)
+    rows = max(1, BAND // image.width)
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        array[top : top + rows] = np.atleast_3d(np.asarray(band))
+    return array
 
 
 def split_channels(array: Array, *, bgr: bool = False) -> tuple[Bytes, Bytes | None]:
