@@ -71,7 +71,7 @@ def _best(claims: Sequence[Claim], inspection: Inspection) -> list[tuple[Claim, 
     boxes = np.array([claim.hypothesis.box for claim in ranked]).reshape(-1, 4)
     names = np.array([claim.hypothesis.object for claim in ranked], np.str_)
     colours, chosen = colours_of(one.object for one in inspection.detections), dict[int, Colour]()
-    for one in inspection.detections:
+    for one in (one for one in inspection.detections if not one.mirrored):  # Theirs are not in the scene.
         overlaps = box_overlaps(np.array([one.box]), boxes)[0] * (names == one.object)
         for row in np.flatnonzero(overlaps >= max(ABOUT, 0.8 * overlaps.max(initial=0)))[:1].tolist():
             chosen[row] = colours[one.object]
