@@ -56,7 +56,7 @@ def copied(view: View) -> View:
 
 
 def warnings(data: Path, step: int) -> None:
-    print("| Set | Views | Warned of | Blurred, warned of | Copied, warned of |\n|---|---|---|---|---|")
+    print("| Set | Views | As they are | Blurred | Copied |\n|---|---|---|---|---|")
     folders = {name: data / "sets" / name / "objects" for name in SETS}
     folders |= {
         "books": data / "books/objects",
