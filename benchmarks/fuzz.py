@@ -30,7 +30,8 @@ def main() -> None:
         print("| Damage | Accepted | Refused |\n|---|---|---|")
         for kind in KINDS:
             print(f"| {kind} | {fuzzer.outcomes[kind, 'accepted']} | {fuzzer.outcomes[kind, 'refused']} |")
-        print(f"\n{faults} faults in {len(fuzzer.called)} of {len(fuzzer.seeds.methods)} methods.")
+        offered = len(fuzzer.seeds.methods) + len(fuzzer.operations)
+        print(f"\n{faults} faults. {len(fuzzer.called)} of {offered} methods and operations were called.")
         print(f"Afterwards the server finds {fuzzer.found()}.")
     raise SystemExit(faults > 0)
 

@@ -1,8 +1,11 @@
 """Seeded damage to bytes, arrays and messages. Every function takes a `random.Random`."""
 
+import io
 import math
 import struct
+import zipfile
 import zlib
+from contextlib import suppress
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor as Field
@@ -53,6 +56,9 @@ DTYPES = ("?", "u1", "i1", "i2", "u4", "i4", "i8", "u8", "f2", "f4", "f8", "c8",
 
 def mutated_bytes(data, random):
     """With a few bytes changed, removed or repeated. Half of the changes are to the header."""
+    if data.startswith(b"PK") and random.random() < 0.8:
+        with suppress(Exception):  # It may have been damaged already.
+            return _mutated_member(data, random)
     data = bytearray(data)
     for _ in range(random.choice([1, 1, 2, 4, 16])):
         at = random.randrange(1 + min(len(data), random.choice([200, len(data)])))
@@ -72,6 +78,17 @@ def mutated_bytes(data, random):
             case _:
                 data[at : at + 1] = bytes(byte ^ 1 << random.randrange(8) for byte in data[at : at + 1])
     return bytes(_with_checksums(data) if data.startswith(b"\x89PNG") else data)
+
+
+def _mutated_member(data, random):
+    """A sound zip file, with one damaged file inside."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w") as new:
+        victim = random.choice(old.infolist())
+        for member in old.infolist():
+            contents = old.read(member)
+            new.writestr(member, mutated_bytes(contents, random) if member is victim else contents)
+    return file.getvalue()
 
 
 def _with_checksums(png):

@@ -106,6 +106,12 @@ class Seeds:
             self._works(self.named(name))
         self.refusals.pop(self.named("DeleteCatalog"), None)
 
+    @property
+    def plain(self):
+        """What a request over HTTP can use."""
+        known = {"catalog": "shop", "object": "packet", "job": self._known["search", "job"]}
+        return known | {"file": self[self.named("ImportCatalog")].piece}
+
     def named(self, name):
         return next(method for method in self.methods if method.name == name)
 
@@ -130,7 +136,7 @@ class Seeds:
                 self._known[_scope(method), "job"] = value.id
             elif field.name in ("model", "outcome"):
                 self._known[method.service, _kind(field)] = value
-            elif field.name not in ("model_hash", "objects"):
+            elif field.name not in ("model_hash", "objects", "catalog"):
                 self._known[field.name, _kind(field)] = value
 
 
@@ -150,6 +156,8 @@ def _given():
     return {
         "catalog": "shop",
         "object": "packet",
+        "replace": True,
+        ("view", ("ViewName", False)): gateway_pb2.ViewName(object="packet", view="front"),
         "backgrounds": [scene],
         "search": gateway_pb2.Search(catalog="shop", query={"min_score": 0.01}),
         "examples": [gateway_pb2.Example(object="packet", view="front", picture=packet)],
