@@ -109,8 +109,8 @@ class Seeds:
     @property
     def plain(self):
         """What a request over HTTP can use."""
-        known = {"catalog": "shop", "object": "packet", "job": self._known["search", "job"]}
-        return known | {"file": self[self.named("ImportCatalog")].piece}
+        known = {name: self._known[name] for name in ("catalog", "object")}
+        return known | {"job": self._known["search", "job"], "file": self._known["piece"]}
 
     def named(self, name):
         return next(method for method in self.methods if method.name == name)
@@ -126,6 +126,8 @@ class Seeds:
         self.refusals.pop(method, None)
         for reply in replies:
             self._learn(method, reply)
+        if "piece" in method.response.DESCRIPTOR.fields_by_name:
+            self._known["piece"] = b"".join(reply.piece for reply in replies)
         return True
 
     def _learn(self, method, reply):
@@ -136,7 +138,7 @@ class Seeds:
                 self._known[_scope(method), "job"] = value.id
             elif field.name in ("model", "outcome"):
                 self._known[method.service, _kind(field)] = value
-            elif field.name not in ("model_hash", "objects", "catalog"):
+            elif field.name not in ("model_hash", "objects", "catalog", "piece"):
                 self._known[field.name, _kind(field)] = value
 
 

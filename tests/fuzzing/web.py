@@ -50,7 +50,8 @@ def _operation(verb, path, details, schemas):
 def damaged_fields(operation, known, files, random):
     """What the operation needs, from `known` values, with a field or two of any kind gone wrong."""
     packet, scene = PICTURES
-    sound = known | {"view": "front", "example": packet, "mask": packet, "background": scene, "scene": scene}
+    sound = known | {"view": "front", "example": packet, "mask": packet}
+    sound |= dict.fromkeys(["scene", "picture", "background"], scene)
     names = list(operation.places)
     wanted = operation.required | ({"example"} if "example" in names else {"catalog"})
     fields = {name: sound.get(name, "1") for name in names if name in wanted}
