@@ -1,21 +1,21 @@
 """Verification "none": the engines' hypotheses as detections, without a look at the scene."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from findling.shared.arrays import Array, Bools, Floats
+from findling.shared.arrays import Array
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.fates import Fate, Verdict, by_threshold, by_winner
-from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
+from findling.shared.geometry import Box, scaling, translation
 from findling.shared.layout import Layout, placements, raw, texts
 from findling.shared.model import Model
 from findling.shared.notes import FATES
-from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Mask, Scene
+from findling.shared.placing import placed_detection, shared_part
+from findling.shared.products import Detection, Detections, Hypotheses, Hypothesis, Scene
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 
@@ -79,9 +79,7 @@ class Unverified:
 
     def _coincide(self, a: Box, b: Box) -> bool:
         """By the smaller box and not the union, since engines also propose parts of an object."""
-        width = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
-        height = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
-        return max(width, 0) * max(height, 0) > self.max_overlap * min(a.width * a.height, b.width * b.height)
+        return shared_part(a, b) > self.max_overlap
 
 
 def _rows(arrays: Mapping[str, Array]) -> dict[tuple[str, str | None], int]:
@@ -100,32 +98,9 @@ def _detection(hypothesis: Hypothesis, model: Model, size: tuple[int, int]) -> D
     if row is None:
         raise InputError(f"a hypothesis names a view of {hypothesis.object!r} that the model lacks")
     shape, placement = model.arrays[f"mask {row}"], model.arrays["placement"][row]
-    extent, box = Box(0, 0, *shape.shape[::-1]), hypothesis.box
-    clipped = box.clipped(*size)
-    if not clipped.width * clipped.height:
-        return None
+    box = hypothesis.box
     pose = hypothesis.transform
     if pose is None:
-        pose = translation(box.x, box.y) @ scaling(box.width / extent.width, box.height / extent.height)
-    transform, middle = pose @ placement, np.array([extent.center])
-    scale, angle = scale_and_angle(transform, project(np.linalg.inv(placement), middle)[0])
-    x, y = project(pose, middle)[0].tolist()
-    return Detection(
-        object=hypothesis.object,
-        view=str(model.arrays["name"][row]),
-        score=hypothesis.score,
-        box=clipped,
-        center=(x, y),
-        scale=float(scale),
-        angle=float(angle),
-        visible=min(1.0, clipped.width * clipped.height / (box.width * box.height)),
-        transform=transform,
-        mask=_mask(shape, pose, clipped, size),
-    )
-
-
-def _mask(shape: Bools, pose: Floats, box: Box, size: tuple[int, int]) -> Mask:
-    left, top = int(box.x), int(box.y)
-    right, bottom = min(math.ceil(box.x + box.width), size[0]), min(math.ceil(box.y + box.height), size[1])
-    patch = warp(shape * np.uint8(255), translation(-left, -top) @ pose, (right - left, bottom - top))
-    return Mask(left, top, patch > 127, size)
+        pose = translation(box.x, box.y) @ scaling(box.width / shape.shape[1], box.height / shape.shape[0])
+    names = hypothesis.object, str(model.arrays["name"][row])
+    return placed_detection(*names, hypothesis.score, shape=shape, placement=placement, pose=pose, box=box, scene_size=size)

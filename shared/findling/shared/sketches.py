@@ -49,7 +49,7 @@ def sketch_view(
     shape = picture.pixels.shape[:2]
     window = np.s_[0:, 0:] if box is None else _window(box, shape)
     ink = _ink(picture.pixels[window], None if picture.alpha is None else picture.alpha[window])
-    ink = _without_specks(ink if mask is None else ink & _read_mask(mask, shape)[window])
+    ink = _without_specks(ink if mask is None else ink & _read_mask(mask, shape, window))
     left, top, width, height = cv2.boundingRect(ink.view(np.uint8))
     if max(width, height) < SHORTEST_SIDE:
         raise InputError(

@@ -13,7 +13,7 @@ from findling.matching.outlines.fits import Fits, fitted, poses_at
 from findling.matching.outlines.plan import Sweep, plan
 from findling.matching.outlines.stencils import Stencils, compile_stencils
 from findling.matching.outlines.sweeps import find_peaks
-from findling.shared.arrays import Array, Floats
+from findling.shared.arrays import Array, Floats, Ints
 from findling.shared.context import Context
 from findling.shared.geometry import Box, project
 from findling.shared.model import Model
@@ -26,6 +26,7 @@ from findling.shared.views import EnrolledView
 FEWEST_PEAKS, MOST_PEAKS = 4, 60  # Of one sweep, fitted at first, in a scene of a megapixel.
 TIE = 0.03  # The likeness by which a turned pose must beat an upright one.
 RIVALLING = 0.1  # An object that was not asked for is proposed where its likeness is within this.
+SKETCH_SHOTS = 3  # A sketch gets this many times the long shots, since its likeness says less.
 MOSTLY = 0.7  # A pose that is not sure must have this share of its edges in the scene.
 _UNIT_SQUARE = Box(0, 0, 1, 1).corners
 
@@ -39,14 +40,14 @@ class OutlineMatcher:
 
     all_views: bool = False
     """Whether to look for every view, and not only for the small, thin, plain and sketched ones."""
-    budget: float = 15.0
+    budget: float = 40.0
     """Billions of additions for a scene of a megapixel. Like `peaks`, it grows with the area's root."""
     peaks: int = 2000
     """How many peaks are fitted in such a scene, beside those of sweeps that keep giving sure fits."""
     sure_likeness: float = 0.8
     """Every place with this likeness is proposed, however many there are."""
     long_shots: int = 40
-    """How many of the other places are proposed too."""
+    """How many of an object's other places are proposed too. The more objects, the fewer for each."""
     poses_per_place: int = 3
     """How many poses of one object are proposed for one place."""
 
@@ -112,15 +113,21 @@ class OutlineMatcher:
         sure = fits.likeness >= self.sure_likeness
         places = np.flatnonzero((leaders == np.arange(len(leaders))) & ~sure)
         # The larger a shape, the more rarely it fits by chance.
-        rarity = np.arctanh(fits.likeness[places]) * np.minimum(sides[places], 200) ** 0.25
-        sure[places[np.argsort(-rarity, kind="stable")[: self.long_shots]]] = True
+        rarity = (np.arctanh(fits.likeness[places]) + 3 * TIE * upright[places]) * np.minimum(sides[places], 200) ** 0.25
+        places = places[np.argsort(-rarity, kind="stable")]
+        shots = self.long_shots / math.sqrt(max(len(np.unique(kinds)), 1))
+        sure[places] = _ranks(kinds[places]) < shots * np.where(stencils.sketched[fits.shapes[places]], SKETCH_SHOTS, 1)
         rows = np.flatnonzero(sure[leaders] & (fits.likeness > fits.likeness[leaders] - RIVALLING))
         # Sweeps of neighbouring scales come to the same pose.
         octants = np.rint(np.angle(fits.turns[rows]) * 4 / math.pi) % 8
         poses = np.column_stack([leaders[rows], fits.shapes[rows], octants])
         rows = rows[np.sort(np.unique(poses, axis=0, return_index=True)[1])]
-        ranks, _ = rank_by_place(leaders[rows], np.zeros((len(rows), 2)), np.ones(len(rows)))
-        return fits.take(rows[ranks < self.poses_per_place])
+        return fits.take(rows[_ranks(leaders[rows]) < self.poses_per_place])
+
+
+def _ranks(groups: Ints) -> Ints:
+    """How many earlier ones are of each one's group."""
+    return rank_by_place(groups, np.zeros((len(groups), 2)), np.ones(len(groups)))[0]
 
 
 def _window(scene: Scene, query: Query, side: float) -> tuple[int, int, int, int]:

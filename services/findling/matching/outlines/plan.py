@@ -14,11 +14,12 @@ from findling.shared.query import Query
 PLAY = 2.8  # Neighbouring poses are this far apart, in field pixels per side. Less misses fewer, more slowly.
 # A shape's side in the field grows with its side in the scene, where there is more detail and less room.
 ICON_SIDE, FIELD_SIDE, GROWTH, LONGEST_SIDE = 16, 11.0, 0.4, 32.0
-SKETCH_SIDE = 24.0
+SKETCH_SIDE = 20.0
 SMALLEST, SMALLEST_SKETCH = 12, 36  # In the scene's pixels.
 LARGEST_SCALE = 4.0
 OVERHEAD, SET_UP = 100, 2e7  # Additions that a sweep is worth besides its own: at each place, and once.
-TURNED = 4.0  # A turned shape is taken to be as likely as an upright one this many half octaves off scale.
+# Icons and sketched things mostly stand upright: turned, they are as unlikely as this many half octaves off scale.
+LARGEST_ICON, TURNED = 48, 4.0
 
 
 class Sweep(NamedTuple):
@@ -73,11 +74,12 @@ def _bands(stencils: Stencils, shape: int, size: tuple[int, int], query: Query) 
         least, most = min(1, SMALLEST / side / girth), LARGEST_SCALE
     # A sketch says nothing of the object's size, and a large one costs least.
     likeliest = min(max(fitting if sketched else 1, least), most)
+    turned = TURNED if sketched or side <= LARGEST_ICON else 0.5
     for step in range(
         round(2 * math.log2(least / likeliest)), round(2 * math.log2(min(most, fitting) / likeliest)) + 1
     ):
         for upright in (True, False):
-            yield _Band(abs(step) + TURNED * (not upright), shape, likeliest * 2 ** (step / 2), upright)
+            yield _Band(abs(step) + (0 if upright else turned), shape, likeliest * 2 ** (step / 2), upright)
 
 
 def _sweep(stencils: Stencils, band: _Band, query: Query) -> Sweep:

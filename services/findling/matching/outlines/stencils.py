@@ -23,7 +23,7 @@ PROBES = 96  # The most points that a sweep adds up.
 SAMPLES = 192  # The points of a fit,
 QUIET = 48  # of which so many may lie where the shape has no edge.
 DAMPING = 0.02  # Keeps a fit still in directions that the shape does not fix, such as a ring's turn.
-STRETCHES = (0.8, 1.0, 1.25, 1.55)  # Along a sketch, whose proportions are a guess.
+STRETCHES = (0.64, 0.8, 1.0, 1.25, 1.55)  # Along a sketch, whose proportions are a guess.
 # A view is also drawn on the other of black and white, if its rim shows there and that changes its field.
 VISIBLE, ALIKE = 10, 0.9
 EVEN = 4.0  # In grey levels: a border that varies less may be the object's own margin.
