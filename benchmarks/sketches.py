@@ -88,7 +88,9 @@ def search(trial: Trial) -> Outcome:
         taken.add(best)
     (traced,) = context.trace["sketches"]
     boxes = [Box.around(points) for points in project(traced.poses, lines_of(view).points)]
-    return Outcome(hits, len(trial.boxes), ms, traced.evidence, _overlaps(boxes, truth).max(axis=1, initial=0))
+    return Outcome(
+        hits, len(trial.boxes), ms, traced.evidence, _overlaps(boxes, truth).max(axis=1, initial=0)
+    )
 
 
 def row(name: str, outcomes: list[Outcome]) -> str:
@@ -105,10 +107,16 @@ def row(name: str, outcomes: list[Outcome]) -> str:
 
 def fit(outcomes: list[Outcome]) -> None:
     """Each thing counts once, however many candidates came to it."""
-    evidence, overlaps = (np.concatenate([getattr(o, name) for o in outcomes]) for name in ("evidence", "overlaps"))
-    shares = np.concatenate([np.where(o.overlaps > 0.75, 3 / max(3, np.sum(o.overlaps > 0.75)), 1) for o in outcomes])
+    evidence, overlaps = (
+        np.concatenate([getattr(o, name) for o in outcomes]) for name in ("evidence", "overlaps")
+    )
+    shares = np.concatenate(
+        [np.where(o.overlaps > 0.75, 3 / max(3, np.sum(o.overlaps > 0.75)), 1) for o in outcomes]
+    )
     clear, spread = (overlaps > 0.75) | (overlaps < 0.4), evidence.std(axis=0)
-    line = LogisticRegression(C=0.3, max_iter=2000).fit(evidence[clear] / spread, overlaps[clear] > 0.5, shares[clear])
+    line = LogisticRegression(C=0.3, max_iter=2000).fit(
+        evidence[clear] / spread, overlaps[clear] > 0.5, shares[clear]
+    )
     print("WEIGHTS =", dict(zip(WEIGHTS, (line.coef_[0] / spread).round(2).tolist(), strict=True)))
     print("BIAS =", line.intercept_[0].round(2))
 
@@ -131,9 +139,14 @@ def trials(bench: Bench, half: int, count: int) -> Iterator[Trial]:
         if number % 3:
             others = (_view(rng.choice(objects), 5 * int(rng.integers(72))) for _ in range(20))
             unlike = (other for other in others if _likeness(drawn, other[..., 3] > 127) < 0.75)
-            things = [_view(folder, degrees + 5 * int(rng.integers(-2, 3))), *(o for _, o in zip("ab", unlike, strict=False))]
+            things = [
+                _view(folder, degrees + 5 * int(rng.integers(-2, 3))),
+                *(o for _, o in zip("ab", unlike, strict=False)),
+            ]
             places = rng.permutation([(130, 130), (500, 140), (320, 340)]) + rng.uniform(-20, 20, (3, 2))
-            boxes = [_paste(scene, thing, place, rng) for thing, place in zip(things, places, strict=False)][:1]
+            boxes = [_paste(scene, thing, place, rng) for thing, place in zip(things, places, strict=False)][
+                :1
+            ]
         yield Trial(shaky_outline(drawn, rng), scene, boxes)
 
 
@@ -147,7 +160,9 @@ def shaky_outline(mask: Bools, rng: Random) -> Bytes:
     line = np.roll(np.fft.ifft(spectrum * np.exp(-((waves / 25) ** 2))), rng.integers(len(rim)))
     points = np.column_stack([line.real, line.imag]) * 2 * np.exp(rng.normal(0, 0.12, 2)) + 280
     paper, drawn = np.full((560, 560), 255, np.uint8), points[: round(len(points) * rng.uniform(0.96, 1))]
-    return cv2.polylines(paper, [drawn.round().astype(np.int32)], False, 0, int(rng.integers(2, 6)), cv2.LINE_AA)
+    return cv2.polylines(
+        paper, [drawn.round().astype(np.int32)], False, 0, int(rng.integers(2, 6)), cv2.LINE_AA
+    )
 
 
 def _overlaps(boxes: list[Box], truth: list[Box]) -> Floats:

@@ -103,4 +103,6 @@ def _detection(hypothesis: Hypothesis, model: Model, size: tuple[int, int]) -> D
     if pose is None:
         pose = translation(box.x, box.y) @ scaling(box.width / shape.shape[1], box.height / shape.shape[0])
     names = hypothesis.object, str(model.arrays["name"][row])
-    return placed_detection(*names, hypothesis.score, shape=shape, placement=placement, pose=pose, box=box, scene_size=size)
+    return placed_detection(
+        *names, hypothesis.score, shape=shape, placement=placement, pose=pose, box=box, scene_size=size
+    )

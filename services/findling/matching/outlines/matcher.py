@@ -113,10 +113,14 @@ class OutlineMatcher:
         sure = fits.likeness >= self.sure_likeness
         places = np.flatnonzero((leaders == np.arange(len(leaders))) & ~sure)
         # The larger a shape, the more rarely it fits by chance.
-        rarity = (np.arctanh(fits.likeness[places]) + 3 * TIE * upright[places]) * np.minimum(sides[places], 200) ** 0.25
+        rarity = (np.arctanh(fits.likeness[places]) + 3 * TIE * upright[places]) * np.minimum(
+            sides[places], 200
+        ) ** 0.25
         places = places[np.argsort(-rarity, kind="stable")]
         shots = self.long_shots / math.sqrt(max(len(np.unique(kinds)), 1))
-        sure[places] = _ranks(kinds[places]) < shots * np.where(stencils.sketched[fits.shapes[places]], SKETCH_SHOTS, 1)
+        sure[places] = _ranks(kinds[places]) < shots * np.where(
+            stencils.sketched[fits.shapes[places]], SKETCH_SHOTS, 1
+        )
         rows = np.flatnonzero(sure[leaders] & (fits.likeness > fits.likeness[leaders] - RIVALLING))
         # Sweeps of neighbouring scales come to the same pose.
         octants = np.rint(np.angle(fits.turns[rows]) * 4 / math.pi) % 8

@@ -7,24 +7,22 @@ from findling.verification.sketches.strokes import Strokes
 from findling.verification.sketches.tracing import FLANK, REACH, Trace, steps_of
 
 CLEAR = 0.35, 0.45  # Between these strengths an edge becomes one that anyone would see.
-PARTS = 8  # Stretches of the lines, of which the two weakest are looked at.
 UPRIGHT = 0.25  # In radians.
 
 # Log-odds for each unit of evidence, from `python -m benchmarks.sketches --fit`.
 WEIGHTS = {
-    "share of the lines on clear edges": 10.0,
-    "edges in the weakest parts": 0.0,
-    "edges across the main direction": 0.0,
-    "share on the strongest edge around": 10.0,
-    "other colours inside than outside": 0.0,
-    "offset from the lines": -5.0,
-    "roughness of the trace": -5.0,
-    "change of proportions": -3.0,
-    "upright": 1.0,
-    "size": 1.0,
-    "likeness to a box": 0.0,
+    "share of the lines on clear edges": 6.32,
+    "edges across the main direction": 6.48,
+    "share on the strongest edge around": 7.84,
+    "other colours inside than outside": 1.72,
+    "offset from the lines": -6.45,
+    "roughness of the trace": -4.75,
+    "change of proportions": -9.54,
+    "upright": 1.73,
+    "size": 1.47,
+    "likeness to a box": -2.59,
 }
-BIAS = -12.0
+BIAS = -14.22
 
 
 def odds_of(evidence: Floats) -> Floats:
@@ -50,13 +48,11 @@ def evidence_of(traced: Trace, strokes: Strokes, rows: Ints) -> Floats:
 
 def _of_edges(traced: Trace, directions: Array) -> list[Floats]:
     strengths, main = traced.along(traced.strengths), directions.mean(axis=1, keepdims=True)
-    parts = np.sort(strengths.reshape(len(strengths), PARTS, -1).mean(axis=2), axis=1)
     # Lines that all run one way fit in many places.
     rarities = 1.05 - (directions * main.conj()).real / (np.abs(main) + 0.05)
     aside = np.abs(np.arange(2 * REACH + 1) - traced.path[..., None]) > 2
     return [
         np.interp(strengths, CLEAR, (0, 1)).mean(axis=1),
-        parts[:, :2].mean(axis=1),
         _mean(strengths, rarities),
         (strengths > np.maximum((traced.strengths * aside).max(axis=2), CLEAR[0] / 2)).mean(axis=1),
     ]

@@ -41,7 +41,9 @@ def compile_sketches(views: Sequence[View]) -> dict[str, Array]:
         "names": [view.name for view in views],
         "placements": [view.placement for view in views],
         "sizes": [view.size for view in views],
-        "masks": [np.pad(view.mask, ((0, height - view.size[1]), (0, width - view.size[0]))) for view in views],
+        "masks": [
+            np.pad(view.mask, ((0, height - view.size[1]), (0, width - view.size[0]))) for view in views
+        ],
         "points": points,
         "normals": normals,
         "joined": joined,
@@ -58,7 +60,9 @@ class Strokes:
     """Of all sketches, a row each, in their views' pixels."""
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
-        own = LAYOUT.checked({name.removeprefix(PREFIX): arrays[name] for name in arrays if name.startswith(PREFIX)})
+        own = LAYOUT.checked(
+            {name.removeprefix(PREFIX): arrays[name] for name in arrays if name.startswith(PREFIX)}
+        )
         self.rows: dict[str | None, int] = {key: row for row, key in enumerate(own["keys"].tolist())}
         self.objects: list[str] = own["objects"].tolist()
         self.names: list[str] = own["names"].tolist()

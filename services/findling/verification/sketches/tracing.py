@@ -58,7 +58,9 @@ def trace(scene: Pyramid, strokes: Strokes, rows: Ints, poses: Floats) -> Trace:
     normals /= np.linalg.norm(normals, axis=2, keepdims=True) + 1e-9
     strips = [
         _strips(scene, points, own, step)
-        for points, own, step in zip(project(poses, strokes.points[rows]), normals, steps_of(strokes, rows, poses), strict=True)
+        for points, own, step in zip(
+            project(poses, strokes.points[rows]), normals, steps_of(strokes, rows, poses), strict=True
+        )
     ]
     colours, strengths = _edges(np.array(strips))
     return Trace(poses, colours, strengths, _best_paths(strengths, strokes.joined[rows]), normals)
@@ -74,7 +76,9 @@ def _strips(scene: Pyramid, points: Floats, normals: Floats, step: float) -> Flo
     x, y = places.real * zooms[0] + zooms[1], places.imag * zooms[2] + zooms[3]
     left, top = (int(np.clip(z.min() - 1, 0, n - 1)) for z, n in ((x, columns), (y, rows)))
     near = picture[top : top + 30_000, left : left + 30_000]  # OpenCV takes no more.
-    sampled = cv2.remap(near, (x - left).astype(f32), (y - top).astype(f32), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    sampled = cv2.remap(
+        near, (x - left).astype(f32), (y - top).astype(f32), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
     return sampled.reshape(len(points), *grid.shape, 4)
 
 

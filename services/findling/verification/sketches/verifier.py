@@ -43,13 +43,20 @@ def with_sketches(
     if not has_sketches(model.arrays):
         return verify(scene, hypotheses, model, context)
     strokes, photographed = model.opened(Strokes), np.ravel(model.arrays.get("names", ())).tolist()
-    drawn, rest = list(_starts(hypotheses, strokes)), (one for one in hypotheses if one.view not in strokes.rows)
+    drawn, rest = (
+        list(_starts(hypotheses, strokes)),
+        (one for one in hypotheses if one.view not in strokes.rows),
+    )
     theirs = tuple(one for one in rest if one.object in photographed or one.object not in strokes.objects)
     found = verify(scene, theirs, model, context) if photographed or theirs else ()
     candidates = _one_per_place(_detections(drawn, strokes, scene, context), found)
     least = threshold if context.query.min_score is None else context.query.min_score
-    context.answer(FATES, lambda: [Fate.of(d, *by_threshold(d.score, least), threshold=least) for d in candidates])
-    return tuple(sorted([*found, *(one for one in candidates if one.score >= least)], key=lambda one: -one.score))
+    context.answer(
+        FATES, lambda: [Fate.of(d, *by_threshold(d.score, least), threshold=least) for d in candidates]
+    )
+    return tuple(
+        sorted([*found, *(one for one in candidates if one.score >= least)], key=lambda one: -one.score)
+    )
 
 
 def _starts(hypotheses: Hypotheses, strokes: Strokes) -> Iterator[tuple[int, Floats]]:
@@ -71,7 +78,9 @@ def _detections(
     rows, poses = (np.array(column) for column in zip(*sound, strict=True))
     traced = _rounds(build_pyramid(scene), strokes, rows, poses, context)
     context.note("sketches", traced)
-    for row, pose, score in zip(traced.rows, traced.poses, probability(odds_of(traced.evidence)), strict=True):
+    for row, pose, score in zip(
+        traced.rows, traced.poses, probability(odds_of(traced.evidence)), strict=True
+    ):
         if _is_sound(pose) and (one := _detection(strokes, row, pose, float(score), scene, context.query)):
             yield one
 
@@ -88,14 +97,18 @@ def _rounds(scene: Pyramid, strokes: Strokes, rows: Ints, poses: Floats, context
         return evidence_of(traced, strokes, rows[part]), refitted(traced, strokes, rows[part])
 
     for long_shots in LONG_SHOTS:
-        evidence, moved = map(np.concatenate, zip(*context.spread(work, batches(len(rows), BATCH)), strict=True))
+        evidence, moved = map(
+            np.concatenate, zip(*context.spread(work, batches(len(rows), BATCH)), strict=True)
+        )
         odds = odds_of(evidence)
         kept = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > LIKELY) + long_shots]
         rows, poses, evidence = rows[kept], moved[kept], evidence[kept]
     return Traced(rows, poses, evidence)
 
 
-def _detection(strokes: Strokes, row: int, pose: Floats, score: float, scene: Scene, query: Query) -> Detection | None:
+def _detection(
+    strokes: Strokes, row: int, pose: Floats, score: float, scene: Scene, query: Query
+) -> Detection | None:
     pose, shape = _as_asked(pose, strokes.placements[row], strokes.sizes[row] / 2, query), strokes.mask(row)
     one = placed_detection(
         strokes.objects[row],
