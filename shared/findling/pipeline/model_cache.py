@@ -6,6 +6,7 @@ from collections import OrderedDict
 from findling.shared.model import Model
 
 CAPACITY = 1 << 30
+MOST_MODELS = 64  # However small, each may hold a file open, and what its stage built from it.
 
 
 class ModelCache:
@@ -30,11 +31,10 @@ class ModelCache:
                 self._models[name] = model
                 self._held += _size(model)
             self._models.move_to_end(name)
-            while self._held > self._capacity and len(self._models) > 1:
+            while len(self._models) > (1 if self._held > self._capacity else MOST_MODELS):
                 self._held -= _size(self._models.popitem(last=False)[1])
             return self._models[name]
 
 
 def _size(model: Model) -> int:
-    # Names count too, or models without data would never be let go.
-    return 1024 + sum(len(name) + array.nbytes for name, array in model.arrays.items())
+    return sum(array.nbytes for array in model.arrays.values())
