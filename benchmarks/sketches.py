@@ -67,7 +67,8 @@ def main() -> None:
     bench = Bench(arguments.source, arguments.work)
     outcomes = [search(trial) for trial in trials(bench, int(not arguments.fit), arguments.trials)]
     if arguments.fit:
-        return fit(outcomes)
+        fit(outcomes)
+        return
     print("| Test | Things | Above every false hit | AP50 | Found | False hits | Mean score | Right | ms |")
     print("|---" * 9 + "|")
     print(row("bottles", [search(trial) for trial in bottles(bench)]))

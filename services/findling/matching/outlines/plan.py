@@ -18,7 +18,7 @@ SKETCH_SIDE = 20.0
 SMALLEST, SMALLEST_SKETCH = 12, 36  # In the scene's pixels.
 LARGEST_SCALE = 4.0
 OVERHEAD, SET_UP = 100, 2e7  # Additions that a sweep is worth besides its own: at each place, and once.
-# Icons and sketched things mostly stand upright: turned, they are as unlikely as this many half octaves off scale.
+# Icons and sketched things mostly stand upright: a turn is as odd as this many half octaves of scale.
 LARGEST_ICON, TURNED = 48, 4.0
 
 
@@ -85,6 +85,7 @@ def _bands(stencils: Stencils, shape: int, size: tuple[int, int], query: Query) 
 def _sweep(stencils: Stencils, band: _Band, query: Query) -> Sweep:
     in_scene = float(stencils.sides[band.shape]) * band.scale
     wanted = min(FIELD_SIDE * (in_scene / ICON_SIDE) ** GROWTH, LONGEST_SIDE)
+    wanted = max(wanted, stencils.coarsest(band.shape))
     level = max(
         0, round(2 * math.log2(in_scene / (SKETCH_SIDE if stencils.sketched[band.shape] else wanted)))
     )

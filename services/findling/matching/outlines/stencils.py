@@ -22,6 +22,7 @@ SIDES = 8 * 2 ** (np.arange(7) / 2)  # A shape's longer side at each rung, in pi
 PROBES = 96  # The most points that a sweep adds up.
 SAMPLES = 192  # The points of a fit,
 QUIET = 48  # of which so many may lie where the shape has no edge.
+CLEAR = 0.5  # The mean length of the field at the probes, below which a sweep cannot tell a shape from text.
 DAMPING = 0.02  # Keeps a fit still in directions that the shape does not fix, such as a ring's turn.
 STRETCHES = (0.64, 0.8, 1.0, 1.25, 1.55)  # Along a sketch, whose proportions are a guess.
 # A view is also drawn on the other of black and white, if its rim shows there and that changes its field.
@@ -86,6 +87,11 @@ class Stencils(NamedTuple):
         # A model holds no complex numbers, so it has their parts side by side.
         paired = {name: read_only(arrays[name]).view(np.complex64) for name in Stencil._fields}
         return cls(*(paired.get(name, arrays[name]) for name in cls._fields))
+
+    def coarsest(self, shape: int) -> float:
+        """The least side at which a shape's edges do not blur into each other, within reason."""
+        clear = np.abs(self.probes[shape, :3, 1]).mean(axis=1) > CLEAR
+        return float(SIDES[np.append(clear, True).argmax()])
 
 
 def compile_stencils(views: Sequence[View], context: Context) -> dict[str, Array]:

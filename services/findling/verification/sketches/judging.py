@@ -65,7 +65,7 @@ def _of_pose(poses: Floats) -> list[Floats]:
 
 
 def _apart(inner: Floats, outer: Floats, where: Bools) -> Floats:
-    """From 0 to 1: how much more each colour beside the outline is like those on its side than the other's."""
+    """Up to 1: how much more each colour beside the outline is like those on its side than the other's."""
     colours, where = np.hstack([inner[:, ::4], outer[:, ::4]]), np.tile(where[:, ::4], 2)
     squares = (colours**2).sum(axis=2)
     near = np.exp(colours @ colours.swapaxes(1, 2) - (squares[:, :, None] + squares[:, None]) / 2)

@@ -39,7 +39,7 @@ class Traced(NamedTuple):
 def with_sketches(
     verify: Verify, threshold: float, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context
 ) -> Detections:
-    """What `verify` makes of the hypotheses about photos, and the detections of sketches where it has none."""
+    """What `verify` makes of the hypotheses about photos, and the sketches that are found elsewhere."""
     if not has_sketches(model.arrays):
         return verify(scene, hypotheses, model, context)
     strokes, photographed = model.opened(Strokes), np.ravel(model.arrays.get("names", ())).tolist()
