@@ -18,6 +18,7 @@ from findling.cli import (
     jobs,
     searching,
     servers,
+    tracking,
 )
 from findling.cli.groups import with_groups
 from findling.cli.terminal import Status, complain, emit
@@ -29,6 +30,7 @@ COMMANDS: dict[str, Callable[..., Status]] = {
     "find": searching.find,
     "add": catalogs.add,
     "detect": searching.detect,
+    "track": tracking.track,
     "calibrate": calibrating.calibrate,
     "list": catalogs.show,
     "remove": catalogs.remove,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from findling.client.finder import Finder, NamedScene
     from findling.client.library import Library, open_library
     from findling.client.results import Result
+    from findling.client.tracker import FrameResult, Marked, Tracker
     from findling.library.examples import Example, examples_in
     from findling.library.inspection.reports import Depth, Explanation, Inspection, Layer
     from findling.library.labelled import examples_of_coco
@@ -54,11 +55,13 @@ __all__ = [
     "Fate",
     "Finder",
     "FindlingError",
+    "FrameResult",
     "InputError",
     "Inspection",
     "JobInfo",
     "Layer",
     "Library",
+    "Marked",
     "NamedScene",
     "NotFoundError",
     "ObjectInfo",
@@ -66,6 +69,7 @@ __all__ = [
     "Result",
     "StageStatus",
     "StoreError",
+    "Tracker",
     "UnauthenticatedError",
     "UnavailableError",
     "Verdict",
@@ -80,6 +84,7 @@ _HOMES = {
     "client.finder": ("Finder", "NamedScene"),
     "client.library": ("Library", "open_library"),
     "client.results": ("Result",),
+    "client.tracker": ("FrameResult", "Marked", "Tracker"),
     "library.examples": ("Example", "examples_in"),
     "library.inspection.reports": ("Depth", "Explanation", "Inspection", "Layer"),
     "library.labelled": ("examples_of_coco",),
