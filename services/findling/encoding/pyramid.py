@@ -29,11 +29,12 @@ class Octave(NamedTuple):
 
 
 def octaves(pixels: Bytes) -> Iterator[Octave]:
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    base, colour, step = _blur(grey, CAMERA_SIGMA, BASE_SIGMA), pixels, 1
+    base = _blur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32), CAMERA_SIGMA, BASE_SIGMA)
+    colour, step = pixels, 1
     while min(base.shape) >= SMALLEST_SIDE:
         levels = np.empty((LEVELS + 2, *base.shape), np.float32)
         levels[0] = base
+        del base  # A plane of a 200-megapixel photo is 800 MB.
         for k in range(1, LEVELS + 2):
             _blur(levels[k - 1], _sigma(k - 1), _sigma(k), out=levels[k])
         colour = np.asarray(cv2.pyrDown(colour))
