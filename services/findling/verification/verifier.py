@@ -26,6 +26,8 @@ from findling.verification.judges import (
 from findling.verification.layout import check_model
 from findling.verification.report import report
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
+from findling.verification.sketches.strokes import compile_sketches
+from findling.verification.sketches.verifier import with_sketches
 from findling.verification.templates import Templates, compile_templates
 from findling.verification.verdicts import Verdicts
 from findling.verification.wishes import worth_trying
@@ -35,6 +37,7 @@ from findling.verification.wishes import worth_trying
 class DenseVerifier:
     reads: ClassVar[tuple[Product, ...]] = ("scene", "hypotheses")
     learns_from: ClassVar[tuple[Product, ...]] = ()
+    takes_sketches: ClassVar[bool] = True
 
     threshold: float = 0.5
     """The least score that is reported, unless the query says otherwise."""
@@ -52,9 +55,14 @@ class DenseVerifier:
         return f"1-{shipped_version()}"
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
-        return Model(compile_templates([enrolled.view for enrolled in views], context) | shipped_judges())
+        photos, sketches = ([one.view for one in views if one.view.sketch == kind] for kind in (False, True))
+        dense = compile_templates(photos, context) | shipped_judges() if photos else {}
+        return Model(dense | compile_sketches(sketches))
 
     def verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
+        return with_sketches(self._verify, self.threshold, scene, hypotheses, model, context)
+
+    def _verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
         model.opened(check_model)
         templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
         rounds = Rounds(scene, hypotheses, templates, judges, context)
