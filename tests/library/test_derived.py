@@ -11,6 +11,7 @@ from findling.library.curator import Curator
 from findling.library.versions import Original
 from findling.pipeline.routes import Step
 from findling.shared.context import Context
+from findling.shared.model import Model
 from findling.shared.products import Scene
 from tests.library import toys
 from tests.library.toys import shelf, tile
@@ -120,3 +121,16 @@ def test_only_old_unfinished_writes_are_deleted(store, home):
         os.utime(home / "blobs/models" / name, (0, 0))
     store.sweep()
     assert sorted(path.name for path in home.glob("blobs/models/*")) == ["kept", "new#1"]
+
+
+def test_a_learner_is_given_only_the_points_that_it_reads(library, monkeypatch):
+    given = {}
+
+    def compile(self, views, context):
+        given.update((one.view.object, len(one.features)) for one in views)
+        return Model({})
+
+    monkeypatch.setattr(toys.Matcher, "compile", compile)
+    monkeypatch.setattr(toys.Matcher, "points_read", lambda self, views: 2 - views, raising=False)
+    library.add("shop", [*PAIR, Example(tile(2), "tin")])
+    assert given == {"mug": 1, "tin": 0}

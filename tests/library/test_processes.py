@@ -1,6 +1,7 @@
 """The store stays whole when commands are killed, and when they run at once."""
 
 import itertools
+import os
 import shutil
 import signal
 import subprocess
@@ -46,6 +47,8 @@ def test_a_kill_at_any_step_leaves_the_old_catalog_or_the_new(library, store, ho
             assert found_from_the_pictures_alone(library, home, 0, 1, 2) == result.objects.tolist()
             with store.database.locked() as connection:  # As if the dead command's lease had ended.
                 connection.exec_driver_sql("DELETE FROM holds")
+            for draft in home.glob("blobs/*/*#*"):  # And for what another thread was writing.
+                os.utime(draft, (0, 0))
             library.remove("shop")
             assert not list(home.glob("blobs/*/*"))
             if not killed:

@@ -112,7 +112,8 @@ def _examples(paths: Sequence[str], marking: Marking) -> "list[Example]":
         from findling.library.labelled import examples_of_coco
 
         pictures = [path for path in paths if path not in labels]
-        examples = [example for file in labels for example in examples_of_coco(file, pictures)]
+        drawn = (example for file in labels for example in examples_of_coco(file, pictures))
+        examples = [replace(example, sketch=marking.sketch) for example in drawn]
     return examples if marking.object is None else as_one_object(examples, marking.object)
 
 

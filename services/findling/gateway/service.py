@@ -54,7 +54,7 @@ class _Gateway(GatewayServiceServicer):
         if (first := next(requests, None)) is None:
             return
         catalog, context = checked_name("a catalog", first.catalog), _context(call)
-        with self._curator.intake(context) as intake:
+        with self._curator.intake(context, catalog) as intake:
             for request in chain([first], requests):
                 intake.take(unpack_examples(request.examples))
                 yield pb.AddViewsResponse(done=len(intake))

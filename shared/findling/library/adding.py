@@ -1,7 +1,7 @@
 """Taking examples into the store, before any catalog refers to them."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from findling.library.derived import Derived
 from findling.library.examples import Example, blaming, check_views
@@ -10,6 +10,7 @@ from findling.library.reports import AddReport, Failure, Progress, ViewName
 from findling.library.versions import Entry, Original, Version
 from findling.shared.context import Context
 from findling.shared.errors import InputError
+from findling.shared.negatives import known_as
 from findling.shared.pictures import Picture, read_picture
 
 # A batch costs one transaction, and its files are in memory together.
@@ -20,10 +21,11 @@ BATCH_BYTES = 1 << 26
 class Intake:
     """One addition of examples, which `holder` holds. Each ends up in `entries` or in `failures`."""
 
-    def __init__(self, derived: Derived, holder: str, context: Context) -> None:
+    def __init__(self, derived: Derived, holder: str, context: Context, before: Iterable[ViewName]) -> None:
+        """`before` are the slots that are taken in the catalog that they are for."""
         self._derived, self._holder, self._context = derived, holder, context
         self._outcomes: dict[int, Entry | Failure] = {}
-        self._lock = threading.Lock()
+        self._lock, self._slots = threading.Lock(), set(before)
 
     def __len__(self) -> int:
         return len(self._outcomes)
@@ -39,7 +41,8 @@ class Intake:
     def take(self, examples: Sequence[Example], on_progress: Progress | None = None) -> None:
         """Enrol and store some more examples, on all cores."""
         first = len(self)
-        check_views(first + len(examples))
+        self._slots |= {ViewName(known_as(str(e.object), e.negative), e.view) for e in examples if e.view}
+        check_views(max(len(self._slots), first + len(examples)))  # Now, and not after hours of enrolling.
 
         def settle(index: int, outcome: Entry | Failure) -> None:
             with self._lock:

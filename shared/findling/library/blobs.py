@@ -21,8 +21,8 @@ from findling.shared.errors import InputError
 from findling.shared.model import Model
 
 UPLOADS = 8  # At once. S3 takes tens of milliseconds over each, however small.
-# These have checksums and are made again if need be, so nothing waits for them to reach the disk.
-REBUILT = "enrolled/", "models/", "trials/"
+# Nothing waits for these to reach the disk: they have checksums and are made again, or die with their caller.
+FLEETING = "enrolled/", "models/", "trials/", "requests/"
 
 
 class Blobs:
@@ -49,7 +49,7 @@ class Blobs:
                 self.objects.put(key, data if isinstance(data, bytes) else iter(data), max_concurrency=2)
             return
         try:
-            with written_whole(self._folder / key, durable=not key.startswith(REBUILT)) as file:
+            with written_whole(self._folder / key, durable=not key.startswith(FLEETING)) as file:
                 for piece in [data] if isinstance(data, bytes) else data:
                     check_room(self._folder, len(piece))
                     file.write(piece)

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 from findling.library.examples import Example, check_views
 from findling.library.versions import Entry, Version, checked_name, file_hash
 from findling.shared.errors import InputError
-from findling.shared.limits import MAX_CATALOG_BYTES, MAX_FILE_BYTES, MAX_VIEWS
+from findling.shared.limits import MAX_CATALOG_BYTES, MAX_FILE_BYTES, MAX_VIEWS, LimitError
 
 FORMAT, REVISION = "findling catalog", 1
 MANIFEST = "catalog.json"
@@ -82,7 +82,7 @@ def begins_as_catalog(file: IO[bytes]) -> bool:
 
 def check_size(size: int) -> None:
     if size > MAX_CATALOG_BYTES:
-        raise InputError(
+        raise LimitError(
             f"it is larger than the limit of {MAX_CATALOG_BYTES // 10**9} GB for a catalog's file"
         )
 
@@ -96,7 +96,7 @@ class CatalogFile:
             self._archive = zipfile.ZipFile(_Frugal(file))  # type: ignore[call-overload]
             self._archive.fp = file
         if sum(one.file_size for one in self._archive.infolist()) > max(SMALL, MOST_SHRINKING * size):
-            raise InputError(f"it would unpack to more than the limit of {MOST_SHRINKING} times its size")
+            raise LimitError(f"it would unpack to more than the limit of {MOST_SHRINKING} times its size")
         manifest = _parsed(self._read(MANIFEST, MOST_MANIFEST_BYTES))
         self.name = checked_name("a catalog", manifest.name)
         self.version = Version.of(map(_entry, manifest.views), manifest.calibrations)
@@ -115,7 +115,7 @@ class CatalogFile:
         except KeyError:
             raise InputError(f"not a whole catalog's file: it lacks {name}") from None
         if member.file_size > most:
-            raise InputError(f"{name} is larger than the limit of {most // 10**6:,} MB")
+            raise LimitError(f"{name} is larger than the limit of {most // 10**6:,} MB")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # Others unpack unbounded.
             raise InputError(f"{name} is compressed in a way that Findling does not read")
         with _unzipping(), self._archive.open(member) as file:
@@ -168,7 +168,7 @@ class _Frugal:
 
     def read(self, size: int = -1) -> bytes:
         if size > MOST_DIRECTORY_BYTES:
-            raise InputError(f"it lists more files than the limit of {MAX_VIEWS:,} views can have")
+            raise LimitError(f"it lists more files than the limit of {MAX_VIEWS:,} views can have")
         return self._file.read(size)
 
 

@@ -10,7 +10,7 @@ from findling.library.adding import Intake
 from findling.library.catalogs import Catalogs, no_catalog
 from findling.library.cautions import cautions
 from findling.library.derived import Derived
-from findling.library.examples import Example, Examples, check_views, cut_view, gather
+from findling.library.examples import Example, Examples, cut_view, gather
 from findling.library.originals import Originals
 from findling.library.reports import AddReport, Caution, Progress, StoreError
 from findling.library.store import LEASE, Store
@@ -20,7 +20,6 @@ from findling.pipeline.routes import Route
 from findling.shared.calibration import Brief, Record
 from findling.shared.context import Context
 from findling.shared.errors import InputError, NotFoundError
-from findling.shared.negatives import known_as
 from findling.shared.views import View
 
 log = logging.getLogger(__name__)
@@ -41,19 +40,17 @@ class Curator:
     def add(
         self, catalog: str, examples: Examples, context: Context, on_progress: Progress | None = None
     ) -> AddReport:
-        given, head = gather(examples), self.catalogs.head_or_none(catalog) or Version({})
-        named = {(known_as(str(one.object), one.negative), one.view) for one in given if one.view}
-        check_views(len(named | head.entries.keys()))  # Now, and not after hours of enrolling.
-        with self.intake(context) as intake:
-            intake.take(given, on_progress)
+        with self.intake(context, catalog) as intake:
+            intake.take(gather(examples), on_progress)
             return self.commit(catalog, intake, context)
 
     @contextmanager
-    def intake(self, context: Context) -> Iterator[Intake]:
+    def intake(self, context: Context, catalog: str | None = None) -> Iterator[Intake]:
         """For examples that come a few at a time. Those that are not committed in the block are let go."""
+        head = None if catalog is None else self.catalogs.head_or_none(catalog)
         try:
             with self.store.holder() as holder:
-                yield Intake(self.derived, holder, context)
+                yield Intake(self.derived, holder, context, head.entries if head else ())
         except InputError:  # After any other failure, the same command again reuses what was enrolled.
             self.store.sweep()
             raise

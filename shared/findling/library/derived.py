@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
 
 from findling.library.examples import blaming, cut_view
 from findling.library.originals import Originals, file_key
@@ -18,13 +20,21 @@ from findling.pipeline.calibration.rounds import tuned
 from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.shared import extent, sketches
-from findling.shared.calibration import Tuning
+from findling.shared.calibration import Adjustment, Tuning
 from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.pictures import Picture, read_picture
 from findling.shared.views import WORKING_AREA, EnrolledView, View
 
 _CUTTING = extent.VERSION, sketches.VERSION, WORKING_AREA  # With an entry, these settle its view.
+
+
+@runtime_checkable
+class Sparing(Protocol):
+    """A learner that reads only the first points of each view."""
+
+    def points_read(self, views: int) -> int:
+        """How many, if its object has so many views. It must not rise with them."""
 
 
 class Derived:
@@ -60,11 +70,11 @@ class Derived:
     def compile(self, version: Version, learner: Operator, tuning: Tuning, context: Context) -> Model:
         """A new model of a version whose views are held."""
         entries = {entry.key: entry for entry in version.entries.values()}
-        # Only what this learner reads of each view, since a large catalog's views fill the memory.
-        unread: dict[str, Any] = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
+        left_out = tuning.get(learner.step.stage, Adjustment()).left_out
+        photos = Counter(e.slot.object for e in entries.values() if not (e.sketch or e.key in left_out))
 
         def lesson(key: str) -> EnrolledView:
-            return replace(self.enrolled(entries[key], context), **unread)
+            return _abridged(self.enrolled(entries[key], context), learner, photos[entries[key].slot.object])
 
         self._enrol_siblings(version, context)
         return tuned(learner, list(entries), lesson, tuning, context)
@@ -134,6 +144,15 @@ class Derived:
 
     def _enrolled_blobs(self, entries: Iterable[Entry]) -> dict[str, dict[str, str]]:
         return {f"enrolment of {self._route}": {entry.key: self.enrolled_key(entry) for entry in entries}}
+
+
+def _abridged(enrolled: EnrolledView, learner: Operator, siblings: int) -> EnrolledView:
+    """Only what this learner reads of a view, since a large catalog's views fill the memory."""
+    parts: dict[str, Any] = dict.fromkeys({"features", "regions"} - set(learner.learns_from))
+    if isinstance(sparing := learner.implementation, Sparing) and enrolled.features is not None:
+        first = np.arange(min(len(enrolled.features), sparing.points_read(max(siblings, 1))))
+        parts.setdefault("features", enrolled.features[first])  # A copy, so the rest is freed.
+    return replace(enrolled, **parts)
 
 
 def _cut(entry: Entry, picture: Picture, mask: bytes | None) -> View:

@@ -29,7 +29,7 @@ _CAUSES = {
 def written_whole(path: Path, *, durable: bool = True) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` if the block ends well. A `durable` one outlasts a power cut."""
     draft = path.with_name(f"{path.name}#{secrets.randbits(48)}")  # Listings of blobs skip such names.
-    _make_folder(path.parent)
+    _make_folder(path.parent, durable)
     try:
         with draft.open("xb") as file:
             yield file
@@ -55,11 +55,12 @@ def cause_of(error: OSError) -> str:
     return _CAUSES.get(error.errno or 0, str(error.strerror or error).lower())
 
 
-def _make_folder(folder: Path) -> None:
+def _make_folder(folder: Path, durable: bool) -> None:
     if not folder.is_dir():
-        _make_folder(folder.parent)
+        _make_folder(folder.parent, durable)
         folder.mkdir(exist_ok=True)
-        _flush_folder(folder.parent)
+        if durable:
+            _flush_folder(folder.parent)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -14,7 +14,7 @@ from PIL import Image
 
 from findling.shared.errors import InputError, NotFoundError
 from findling.shared.extent import object_mask
-from findling.shared.limits import MAX_VIEWS
+from findling.shared.limits import MAX_VIEWS, LimitError
 from findling.shared.negatives import known_as
 from findling.shared.pictures import Picture, Source, find_pictures, read_picture
 from findling.shared.sketches import sketch_view
@@ -96,7 +96,7 @@ def gather(examples: Examples) -> list[Example]:
 
 def check_views(count: int) -> None:
     if count > MAX_VIEWS:
-        raise InputError(f"that makes more than the limit of {MAX_VIEWS:,} views in one catalog")
+        raise LimitError(f"that makes more than the limit of {MAX_VIEWS:,} views in one catalog")
 
 
 def numbered(examples: Examples) -> list[Example]:

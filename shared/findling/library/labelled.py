@@ -4,15 +4,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from findling.library.examples import Example, check_views
-from findling.shared.coco import Instance, TrueScene, locate, read_truth
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.pictures import Page, Source, encode_png, find_pictures, page_name, read_picture
+
+if TYPE_CHECKING:
+    from findling.shared.coco import Instance, TrueScene
 
 
 def examples_of_coco(
@@ -23,6 +26,8 @@ def examples_of_coco(
     `pictures` are the files or folders that it labels. By default they lie at any depth beside it, or
     beside its folder if that is called "annotations".
     """
+    from findling.shared.coco import locate, read_truth  # Only now, since pydantic is slow to import.
+
     file = Path(file)
     scenes = [replace(one, instances=list(filter(_is_single, one.instances))) for one in read_truth(file)]
     if not (scenes := [scene for scene in scenes if scene.instances]):
@@ -43,16 +48,16 @@ def examples_of_coco(
     return [example for some in Context().spread(examples, range(len(scenes))) for example in some]
 
 
-def _is_single(instance: Instance) -> bool:
+def _is_single(instance: "Instance") -> bool:
     return not (instance.crowd or instance.ignore)
 
 
-def _name(scene: TrueScene) -> PureWindowsPath:
+def _name(scene: "TrueScene") -> PureWindowsPath:
     name = PureWindowsPath(scene.file_name)
     return PureWindowsPath(name.name) if name.anchor else name
 
 
-def _examples(scene: TrueScene, path: Path) -> list[Example]:
+def _examples(scene: "TrueScene", path: Path) -> list[Example]:
     source: Source = Page(path, scene.page) if scene.page else path
     label = page_name(str(path), scene.page)
     view = page_name((_name(scene).parent / _name(scene).stem).as_posix(), scene.page)
@@ -73,7 +78,7 @@ def _examples(scene: TrueScene, path: Path) -> list[Example]:
     return examples
 
 
-def _marks(instance: Instance, width: int, height: int) -> tuple[bytes | None, Sequence[float]]:
+def _marks(instance: "Instance", width: int, height: int) -> tuple[bytes | None, Sequence[float]]:
     """Its mask and its box. The mask has the size of the box, since one photo may have hundreds."""
     if instance.segmentation is None:
         return None, instance.box

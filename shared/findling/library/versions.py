@@ -15,7 +15,7 @@ from findling.library.reports import ViewInfo, ViewName
 from findling.pipeline.operators import fingerprint
 from findling.shared.calibration import Listing
 from findling.shared.errors import InputError, NotFoundError
-from findling.shared.limits import MAX_NAME, check_file_size
+from findling.shared.limits import MAX_NAME, LimitError, check_file_size
 from findling.shared.negatives import is_negative, known_as
 from findling.shared.pictures import Source, encode_png, read_file, read_picture
 
@@ -173,7 +173,8 @@ def file_hash(data: bytes) -> str:
 def checked_name(kind: str, name: str) -> str:
     """Any text will do that every database can hold."""
     if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME:
-        raise InputError(f"{kind}'s name must be text of 1 to {MAX_NAME} characters")
+        error = LimitError if isinstance(name, str) and name else InputError
+        raise error(f"{kind}'s name must be text of 1 to {MAX_NAME} characters")
     if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in name):
         raise InputError(f"{kind}'s name must be valid Unicode with no NUL, not {name!r}")
     return name
