@@ -2,7 +2,7 @@
 
 python -m benchmarks.limits [--refusals]
 
-Each row is a whole command, from its start. The searches need about 4 GB of memory.
+Each row is a whole command, from its start. The searches need about 7 GB of memory.
 """
 
 import argparse

@@ -25,7 +25,7 @@ def cover(object: np.ndarray, pose: tuple) -> np.ndarray:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--scenes", type=int, default=300)
+    parser.add_argument("--scenes", type=int, default=200)
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     bench = Bench(arguments.source, arguments.work)
     firsts = {example.object: example for example in examples_in(bench.folder("coil-hard") / "objects")}
@@ -49,19 +49,12 @@ def main() -> None:
             overlap = np.mean([(ours & true).sum() / (ours | true).sum() for ours, true in pairs])
             band = next(band for band, most in BANDS.items() if hidden <= most)
             outcomes[band].append((back in hides[front], front in hides[back], not any(hides), overlap))
-    print(
-        "| Hidden | Scenes | Right order | Wrong order | None given | Labels' IoU |\n|---|---|---|---|---|---|"
-    )
+    print("| Hidden | Scenes | Right order | Wrong order | None given | Labels' IoU |")
+    print("|---|---|---|---|---|---|")
     for band in filter(outcomes.get, BANDS):
         *counts, overlaps = np.transpose(outcomes[band])
-        print(
-            "",
-            band,
-            len(overlaps),
-            *(int(each.sum()) for each in counts),
-            f"{overlaps.mean():.3f} |",
-            sep=" | ",
-        )
+        cells = band, len(overlaps), *(int(each.sum()) for each in counts), f"{overlaps.mean():.3f}"
+        print(f"| {' | '.join(map(str, cells))} |")
 
 
 if __name__ == "__main__":
