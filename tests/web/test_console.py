@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from findling.cli.exports import DETECTION_COLUMNS
 from findling.library.rle import encode_mask
 from findling.shared.products import Mask
 from tests.calibration import tally
@@ -130,7 +131,7 @@ def test_a_box_on_a_dropped_scene_is_found_filtered_and_downloaded(visit, toy):
     expect_found(page, MARKUP)
     assert [one["box"] for one in json.loads(downloaded(page, "JSON"))["detections"]] == [[10, 20, 24, 18]]
     (row,) = csv.DictReader(io.StringIO(downloaded(page, "CSV").decode("utf-8-sig")))
-    assert (row["object"], row["x"]) == (f"'{MARKUP}", "10")
+    assert (tuple(row), row["object"], row["x"]) == (DETECTION_COLUMNS, f"'{MARKUP}", "10")
 
 
 def test_pasted_pictures_are_the_scene_and_then_the_example_and_a_bad_one_says_why(visit, toy):

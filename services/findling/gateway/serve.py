@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from findling.gateway.inspection import inspection_service
+from findling.gateway.rehearsal import rehearse
 from findling.gateway.service import gateway_service
 from findling.gateway.web.app import web_app
 from findling.gateway.web.server import serving_http
@@ -16,7 +17,7 @@ from findling.pipeline.calibration.rounds import Calibration
 from findling.pipeline.calibration.service import calibration_service
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.recogniser import Recogniser
-from findling.pipeline.routes import Route
+from findling.pipeline.routes import DEFAULT_ROUTE, Route
 from findling.pipeline.rpc.adapter import stage_service
 from findling.pipeline.rpc.server import Listener, Service, serving
 from findling.pipeline.serve import stop_on_signals
@@ -69,4 +70,6 @@ def _serve(
         services = [gateway_service(backend, stop), inspection_service(inspections), *stages]
         with serving_http(app, listener, http_port) as url, serving(services, listener, handlers=HANDLERS):
             print(f"The console is at {url}", flush=True)
+            if sample and not broker_url and route == DEFAULT_ROUTE:  # A plug-in may mind being called.
+                rehearse(backend.curator.derived.recogniser, sample, stop)
             stop.wait()

@@ -6,7 +6,8 @@ export const remove = (path, query) => send("DELETE", `${path}?${queryOf(query)}
 export const post = (path, fields, signal) => send("POST", path, formOf(fields), signal);
 
 export const json = async (answer) => (await answer).json();
-export const lines = async (answer) => (await (await answer).text()).split("\n").filter(Boolean).map(JSON.parse);
+export const lines = async (answer) =>
+  (await (await answer).text()).split("\n").filter(Boolean).map(JSON.parse);
 
 /** A picture's file, with the size of what it shows: a large one comes shrunk. */
 export async function picture(answer) {

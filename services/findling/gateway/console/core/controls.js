@@ -50,8 +50,16 @@ export function choice(kind, label, choices, chosen, onchange) {
 /** A heading that ends in # is that of a column of numbers. */
 export function table(headings, rows) {
   const cell = (tag, column, content) => h(headings[column].endsWith("#") ? `${tag}.number` : tag, content);
-  const head = h("tr", headings.map((heading, column) => cell("th", column, heading.replace("#", ""))));
-  const body = rows.map((row) => h("tr", row.map((content, column) => cell("td", column, content))));
+  const head = h(
+    "tr",
+    headings.map((heading, column) => cell("th", column, heading.replace("#", ""))),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((content, column) => cell("td", column, content)),
+    ),
+  );
   return h(".scroller", h("table", h("thead", head), h("tbody", body)));
 }
 

@@ -23,7 +23,11 @@ export function ask(title, verb, content, kind = "primary") {
 
 /** A picture at its own size, until a click or Esc. */
 export function enlarge(image) {
-  const dialog = h("dialog.enlarged", { onclick: () => dialog.close(), onclose: () => dialog.remove() }, image.cloneNode());
+  const dialog = h(
+    "dialog.enlarged",
+    { onclick: () => dialog.close(), onclose: () => dialog.remove() },
+    image.cloneNode(),
+  );
   document.body.append(dialog);
   dialog.showModal();
 }

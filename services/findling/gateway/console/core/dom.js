@@ -1,6 +1,6 @@
 // Making elements. A string always becomes text, never markup.
 
-/** `h("p.muted", { title: "…", onclick }, ...children)`. Children may be nested lists, or false for none. */
+/** `h("p.muted", { title: "…", onclick }, ...children)`. A child may be a list, or false for none. */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
   return dressed(document.createElement(tag || "div"), classes, attributes, children);
@@ -29,7 +29,8 @@ export function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
     else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (value === undefined || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
+    else if (value === undefined || (value === false && !name.startsWith("aria-")))
+      element.removeAttribute(name);
     else element.setAttribute(name, value);
   }
   return element;

@@ -20,7 +20,8 @@ export function chooser(label, take, { multiple, folder, accept, ...looks } = {}
 
 /** Have `element` take the files that are dropped on it, or pasted while it has the focus. */
 export function accepting(element, take) {
-  element.ondragover = (event) => element.classList.toggle("dropping", event.dataTransfer.types.includes("Files"));
+  element.ondragover = (event) =>
+    element.classList.toggle("dropping", event.dataTransfer.types.includes("Files"));
   element.ondragleave = () => element.classList.remove("dropping");
   element.ondrop = element.onpaste = (event) => {
     element.classList.remove("dropping");

@@ -8,7 +8,13 @@ const TOAST_MS = 7000;
 const LONG_WAIT_MS = 6000;
 
 export function empty(symbol, title, text, ...actions) {
-  return h(".empty", icon(symbol), h("strong", title), h("p", text), actions.length > 0 && h(".row", actions));
+  return h(
+    ".empty",
+    icon(symbol),
+    h("strong", title),
+    h("p", text),
+    actions.length > 0 && h(".row", actions),
+  );
 }
 
 export function waiting(label) {
@@ -30,7 +36,11 @@ export async function load(place, signal, make, label = "Loading") {
     const content = await make();
     if (!signal.aborted) fill(place, content);
   } catch (error) {
-    if (!signal.aborted) fill(place, failure(error, () => load(place, signal, make, label)));
+    if (!signal.aborted)
+      fill(
+        place,
+        failure(error, () => load(place, signal, make, label)),
+      );
   }
 }
 

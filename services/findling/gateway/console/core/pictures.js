@@ -3,7 +3,8 @@ import * as api from "./api.js";
 import { h } from "./dom.js";
 
 const REMEMBERED = 4; // Previews, each of a few megabytes.
-const NOTHING = `data:image/svg+xml,<svg xmlns="http://www.w3.org/2000/svg"/>`; // With no source, it gets a border.
+// An image with no source at all gets a border.
+const NOTHING = `data:image/svg+xml,<svg xmlns="http://www.w3.org/2000/svg"/>`;
 
 const pending = new WeakMap();
 const watcher = new IntersectionObserver(

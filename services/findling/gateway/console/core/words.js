@@ -2,13 +2,16 @@
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-export const duration = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
+export const duration = (ms) =>
+  ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
 
 export const stem = (name) => name.replace(/(?<=.)\.\w+$/, "");
 
 /** The gateway's messages begin in lower case, or with a file's name, which must stay as it is. */
 export function sentence(message) {
-  const text = /^(the|there|an?|no|give) /.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
+  const text = /^(the|there|an?|no|give) /.test(message)
+    ? message[0].toUpperCase() + message.slice(1)
+    : message;
   return text.endsWith(".") ? text : `${text}.`;
 }
 

@@ -6,7 +6,13 @@ import { token } from "../core/token.js";
 
 export const title = "API";
 
-const SAMPLES = { scene: "@scene.jpg", example: "@example.png", picture: "@scene.jpg", catalog: "shop", batch: 1 };
+const SAMPLES = {
+  scene: "@scene.jpg",
+  example: "@example.png",
+  picture: "@scene.jpg",
+  catalog: "shop",
+  batch: 1,
+};
 
 export function open(signal) {
   const page = h(".page.narrow.stack");
@@ -17,17 +23,30 @@ export function open(signal) {
 function reference({ paths, components }) {
   const resolved = (schema) => (schema.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema);
   const operations = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, operation]) => ({ path, method: method.toUpperCase(), ...operation })),
+    Object.entries(methods).map(([method, operation]) => ({
+      path,
+      method: method.toUpperCase(),
+      ...operation,
+    })),
   );
   const groups = [...Map.groupBy(operations, ({ tags }) => tags[0])];
   const introduction = h(
     "p.muted",
     "All that this console does, a program can do. A failure has a status of 400 or more, and the body ",
-    [h("code", '{"error": "…"}'), ". Tools can read ", h("a", { href: "openapi.json" }, "openapi.json"), "."],
+    [h("code", '{"error": "…"}'), ". "],
+    ["Tools can read ", h("a", { href: "openapi.json" }, "openapi.json"), "."],
   );
   return [
     h("header", h("h1", "The HTTP API"), introduction),
-    groups.map(([tag, own]) => section(tag, h("ul.card.rows", own.map((one) => h("li", entry(one, resolved)))))),
+    groups.map(([tag, own]) =>
+      section(
+        tag,
+        h(
+          "ul.card.rows",
+          own.map((one) => h("li", entry(one, resolved))),
+        ),
+      ),
+    ),
   ];
 }
 
@@ -40,7 +59,12 @@ function entry(operation, resolved) {
   ];
   return h(
     "details.operation",
-    h("summary", h("b.method", operation.method), h("code", operation.path), h("span.muted", operation.description)),
+    h(
+      "summary",
+      h("b.method", operation.method),
+      h("code", operation.path),
+      h("span.muted", operation.description),
+    ),
     h(
       ".stack",
       h("pre", curl(operation, inputs)),
@@ -79,8 +103,12 @@ function typeOf(schema) {
 }
 
 function curl({ method, path, requestBody }, inputs) {
-  const needed = inputs.filter(({ name, required }) => required || (name === "example" && !path.endsWith("inspect")));
-  const pairs = needed.filter((one) => one.in !== "path").map(({ name }) => `${name}=${SAMPLES[name] ?? name.toUpperCase()}`);
+  const needed = inputs.filter(
+    ({ name, required }) => required || (name === "example" && !path.endsWith("inspect")),
+  );
+  const pairs = needed
+    .filter((one) => one.in !== "path")
+    .map(({ name }) => `${name}=${SAMPLES[name] ?? name.toUpperCase()}`);
   const url = new URL(`.${path.replace(/{(\w+)}/, (_, name) => name.toUpperCase())}`, location.href);
   const words = ["curl", token.value && '-H "Authorization: Bearer $FINDLING_TOKEN"'];
   if (requestBody) words.push(...pairs.map((pair) => `-F ${pair}`), url);

@@ -16,24 +16,38 @@ export const title = "Catalogs";
 
 const TABS = { objects: ["Objects", objects], calibration: ["Calibration", calibration] };
 
+let scrolled = {}; // A change draws the page anew, and the user keeps their place.
+
 export function open(signal, { catalog, tab }) {
   revision.value++;
   const [list, page] = [h("ul.menu"), h("section.page.stack")];
+  page.onscroll = () => (scrolled = { address: location.hash, top: page.scrollTop });
   load(page, signal, async () => {
     const catalogs = await api.json(api.get("catalogs", {}, signal));
     if (catalogs.length === 0) return none();
     const chosen = catalogs.find(({ name }) => name === catalog) ?? catalogs[0];
-    fill(list, catalogs.map((one) => entry(one, one === chosen)));
+    fill(
+      list,
+      catalogs.map((one) => entry(one, one === chosen)),
+    );
     return detail(chosen, Object.hasOwn(TABS, tab) ? tab : "objects", signal);
   });
   const adder = button("New catalog", create, { kind: "drop", symbol: "plus" });
-  const importer = chooser("Import a file", upload, { kind: "quiet", symbol: "upload", multiple: false, accept: ".findling" });
+  const importer = chooser("Import a file", upload, {
+    kind: "quiet",
+    symbol: "upload",
+    multiple: false,
+    accept: ".findling",
+  });
   return h(".split", h("aside.panel", section("Catalogs", list, adder, importer)), page);
 }
 
 function none() {
   const text = "A catalog keeps the views of your objects, ready to be found in any scene, from any program.";
-  const actions = [button("New catalog", create, { kind: "primary" }), button("Start from the sample", fromSample)];
+  const actions = [
+    button("New catalog", create, { kind: "primary" }),
+    button("Start from the sample", fromSample),
+  ];
   return empty("catalog", "No catalogs yet", text, ...actions);
 }
 
@@ -46,11 +60,17 @@ function detail({ name, ...size }, tab, signal) {
   const tabLink = ([key, [label]]) =>
     h("a", { href: link("catalogs", { catalog: name, tab: key }), "aria-current": key === tab }, label);
   const body = h(".stack.grow");
-  load(body, signal, () => TABS[tab][1](name, signal));
+  load(body, signal, () => TABS[tab][1](name, signal)).then(() => {
+    if (scrolled.address === location.hash) body.parentElement?.scrollTo({ top: scrolled.top });
+  });
   return [
     h(
       "header.row.wrap",
-      h("div", h("h1", name), h("p.hint", `${counted(size.objects, "object")} · ${counted(size.views, "view")}`)),
+      h(
+        "div",
+        h("h1", name),
+        h("p.hint", `${counted(size.objects, "object")} · ${counted(size.views, "view")}`),
+      ),
       h(
         ".row.end",
         size.views > 0 && button("Find these", () => findWith(name), { symbol: "search" }),
@@ -77,7 +97,10 @@ async function create() {
 
 async function fromSample() {
   const files = await sampleExamples();
-  await addViews("sample", files.map((file) => ({ file, object: stem(file.name) })));
+  await addViews(
+    "sample",
+    files.map((file) => ({ file, object: stem(file.name) })),
+  );
   refresh();
 }
 
@@ -93,7 +116,10 @@ async function save(catalog) {
 }
 
 async function destroy(name, views) {
-  if (!(await confirmed(`Delete ${name}?`, "Delete", `Its ${counted(views, "view")} cannot be brought back.`))) return;
+  if (
+    !(await confirmed(`Delete ${name}?`, "Delete", `Its ${counted(views, "view")} cannot be brought back.`))
+  )
+    return;
   await api.remove("catalogs", { catalog: name });
   refresh();
 }

@@ -20,6 +20,9 @@ export const title = "Find";
 const LOWEST_SCORE = 0.01;
 const USUAL_SCORE = 0.5; // Where the slider rests. A calibrated catalog has a threshold for each object.
 
+/** The least score that is shown, or null for the recogniser's own thresholds. */
+const least = new Value(null);
+
 export function open(signal) {
   const viewer = new Viewer("The scene", signal, boxActions);
   const panel = h("aside.panel.results", { "aria-label": "Results" });
@@ -33,38 +36,47 @@ export function open(signal) {
 }
 
 function guidance() {
-  if (!scene.value) return empty("search", "Results appear here", "Each with its outline, its score and its pose.");
+  if (!scene.value)
+    return empty("search", "Results appear here", "Each with its outline, its score and its pose.");
   return empty("box", "Now show what to look for", "Drag a box around it on the scene, or add an example.");
 }
 
 async function search(viewer, signal) {
   const fields = { ...target(), ...sceneFields(scene.value) };
-  const ask = (more) => api.json(api.post(fields.catalog ? "detect" : "find", { ...fields, ...more }, signal));
-  const [line, picture] = await Promise.all([ask(), preview(fields.scene, fields.page)]);
-  const [least, shown] = [new Value(null), new Value(line.detections)];
-  let weaker = null; // Asked for only if the slider is moved.
+  const found = filtered(fields, signal);
+  const [line, picture] = await Promise.all([found(), preview(fields.scene, fields.page)]);
+  const [heading, summary, list] = [h("h2", { role: "status" }), h("div"), h(".grow.scrolling")];
+  const viewOf = matchedViews(signal);
+  let shown = null;
   follow([least], signal, async (run) => {
-    const all = least.value && (await (weaker ??= ask({ min_score: LOWEST_SCORE }))).detections;
-    const next = all?.filter(({ score }) => score >= least.value) ?? line.detections;
-    if (!run.aborted && next.length !== shown.value.length) shown.value = next;
-  });
-
-  const [heading, summary, list, viewOf] = [h("h2", { role: "status" }), h("div"), h(".grow"), matchedViews(signal)];
-  follow([shown], signal, () => {
-    fill(heading, `${shown.value.length} found`);
-    fill(summary, counts(shown.value));
-    const rows = detectionList(viewer, shown.value, picture, viewOf, detectionActions);
-    fill(list, shown.value.length > 0 ? rows : nothing());
+    const next = await found();
+    if (run.aborted || next.detections.length === shown?.detections.length) return;
+    const { detections } = (shown = next);
+    fill(heading, `${detections.length} found`);
+    fill(summary, counts(detections));
+    const rows = detectionList(viewer, detections, picture, viewOf, detectionActions);
+    fill(list, detections.length > 0 ? rows : nothing());
   });
   return [
-    h("section", h(".row", heading, h("small.end", duration(line.elapsed_ms))), summary, slider(least, signal)),
+    h("section", h(".row", heading, h("small.end", duration(line.elapsed_ms))), summary, slider(signal)),
     list,
-    downloads(line.image, () => [{ ...line, detections: shown.value }], picture),
+    downloads(line.image, () => [shown], picture),
   ];
 }
 
-/** `least` is null for the recogniser's own thresholds. */
-function slider(least, signal) {
+/** Gives the scene's line for the slider's place. The gateway is asked at most twice, however it moves. */
+function filtered(fields, signal) {
+  const ask = (more) =>
+    api.json(api.post(fields.catalog ? "detect" : "find", { ...fields, ...more }, signal));
+  let [usual, weak] = [null, null];
+  return async () => {
+    if (least.value === null) return (usual ??= ask());
+    const line = await (weak ??= ask({ min_score: LOWEST_SCORE }));
+    return { ...line, detections: line.detections.filter(({ score }) => score >= least.value) };
+  };
+}
+
+function slider(signal) {
   const range = { type: "range", min: LOWEST_SCORE, max: 1, step: 0.01, "aria-label": "Least score" };
   const input = h("input", { ...range, oninput: () => (least.value = input.valueAsNumber) });
   const [figure, reset] = [h("b.end"), button("Reset", () => (least.value = null), { kind: "link" })];

@@ -13,11 +13,15 @@ import { Viewer } from "../parts/viewer.js";
 
 export const title = "Inspect";
 
-const PRESETS = [["", "The gateway's own"], ["mascot", "MASCOT: graphs of features"], ["memori", "MEMORI: groups of regions"]];
+const PRESETS = [
+  ["", "The gateway's own"],
+  ["mascot", "MASCOT: graphs of features"],
+  ["memori", "MEMORI: groups of regions"],
+];
 
 const preset = new Value("");
 const tab = new Value("Layers");
-const switchedOn = new Set(["graph", "detections"]);
+const switchedOn = new Set(["dim", "graph"]);
 
 export function open(signal) {
   const viewer = new Viewer("The scene", signal);
@@ -26,7 +30,8 @@ export function open(signal) {
   follow([scene, preset, ...TARGET], signal, (run) => {
     fill(sheets);
     viewer.mark();
-    const why = "Give a scene and what to look for, to see each stage's work and why a candidate was rejected.";
+    const why =
+      "Give a scene and what to look for, to see each stage's work and why a candidate was rejected.";
     if (scene.value && target()) load(panel, run, () => inspect(viewer, sheets, run), "Inspecting");
     else fill(panel, empty("layers", "Watch the method work", why));
   });
@@ -38,15 +43,22 @@ export function open(signal) {
 async function inspect(viewer, sheets, signal) {
   const fields = { ...target(), ...sceneFields(scene.value), preset: preset.value || undefined };
   const found = await api.json(api.post("inspect", fields, signal));
-  const parts = { Layers: layers(found.layers, sheets), Candidates: candidates(found, viewer), Time: times(found) };
-  const [body, choices] = [h(".grow"), Object.keys(parts).map((name) => [name, name])];
+  const parts = {
+    Layers: layers(found.layers, sheets),
+    Candidates: candidates(found, viewer),
+    Time: times(found),
+  };
+  const [body, choices] = [h(".grow.scrolling"), Object.keys(parts).map((name) => [name, name])];
   follow([tab], signal, () => fill(body, parts[tab.value]));
   return [choice("segments", "Show", choices, tab.value, (name) => (tab.value = name)), body];
 }
 
 function layers(list, sheets) {
-  const rows = list.map(({ name, title, caption, picture }) => {
-    const sheet = h("img", { src: picture, alt: "", hidden: !switchedOn.has(name) });
+  if (!list.some(({ name }) => switchedOn.has(name))) switchedOn.add("detections");
+  const dimmer = { name: "dim", title: "Dim the scene", caption: "Lines and points then stand out." };
+  const rows = [dimmer, ...list].map(({ name, title, caption, picture }) => {
+    const sheet = picture ? h("img", { src: picture, alt: "" }) : h(".dimmer");
+    sheet.hidden = !switchedOn.has(name);
     sheets.append(sheet);
     const toggle = (on) => {
       sheet.hidden = !on;
@@ -60,7 +72,10 @@ function layers(list, sheets) {
 function candidates({ candidates, others, advice }, viewer) {
   return h(
     ".stack",
-    h("ol.rows.candidates", candidates.map((one) => h("li", candidate(one, viewer)))),
+    h(
+      "ol.rows.candidates",
+      candidates.map((one) => h("li", candidate(one, viewer))),
+    ),
     others > 0 && h("p.hint", `And ${counted(others, "weaker candidate")}.`),
     advice.map((text) => h("p.note", text)),
   );
@@ -97,5 +112,9 @@ function times({ timings }) {
       h(".row", h("strong", stage), h("small", implementation), h("b.score", duration(ms))),
       h("progress", { value: ms, max: longest, "aria-hidden": true }),
     );
-  return h(".stack", h("ul.rows.times", timings.map(row)), h("p.hint", "Independent stages run side by side."));
+  return h(
+    ".stack",
+    h("ul.rows.times", timings.map(row)),
+    h("p.hint", "Independent stages run side by side."),
+  );
 }

@@ -8,6 +8,7 @@ import { batches } from "../core/files.js";
 import { empty, failure } from "../core/notices.js";
 import { pause } from "../core/state.js";
 import { counted } from "../core/words.js";
+import { catalog as lookedFor } from "../parts/bench.js";
 import { downloads } from "../parts/downloads.js";
 
 export const title = "Jobs";
@@ -19,7 +20,11 @@ export function open(signal) {
   const [jobs, workers] = [h("div"), h(".stack")];
   poll("jobs", jobs, jobList, signal);
   poll("status", workers, status, signal);
-  const heading = h("header.row", h("h1", "Jobs"), h(".end", button("New job", submit, { kind: "primary", symbol: "plus" })));
+  const heading = h(
+    "header.row",
+    h("h1", "Jobs"),
+    h(".end", button("New job", submit, { kind: "primary", symbol: "plus" })),
+  );
   return h(".page.narrow.stack", heading, jobs, section("Workers and queues", workers));
 }
 
@@ -37,7 +42,8 @@ async function poll(path, place, draw, signal) {
 }
 
 function jobList(jobs) {
-  const text = "A job searches many scenes, and goes on when you leave. Those from the command line show here too.";
+  const text =
+    "A job searches many scenes, and goes on when you leave. Those from the command line show here too.";
   if (jobs.length === 0) return h(".card", empty("jobs", "No jobs", text));
   return h("ul.card.rows.jobs", jobs.map(jobRow));
 }
@@ -48,10 +54,19 @@ function jobRow(job) {
   const count = job.doing ? job.doing : `${job.finished} of ${counted(job.total, "scene")}`;
   return h(
     "li",
-    h(".stack.tight", h("strong.clipped", `${job.doing ? "Calibrate" : "Detect"} ${job.catalog}`), h("small", started)),
     h(
       ".stack.tight",
-      h(".row", h(BADGES[job.state] ?? "span.badge", job.state), h("small", count), job.failed > 0 && h("small.bad", `${job.failed} failed`)),
+      h("strong.clipped", `${job.doing ? "Calibrate" : "Detect"} ${job.catalog}`),
+      h("small", started),
+    ),
+    h(
+      ".stack.tight",
+      h(
+        ".row",
+        h(BADGES[job.state] ?? "span.badge", job.state),
+        h("small", count),
+        job.failed > 0 && h("small.bad", `${job.failed} failed`),
+      ),
       active && h("progress", { value: job.finished, max: job.total || 1, "aria-label": "Progress" }),
     ),
     h(
@@ -68,7 +83,7 @@ function jobRow(job) {
 
 async function resultsOf({ id }) {
   const lines = [];
-  for (let start = 0; ; ) {
+  for (let start = 0; ;) {
     const response = await api.get(`jobs/${id}/results`, { start });
     const page = await api.lines(response);
     if (page.length === 0) return lines;
@@ -82,9 +97,14 @@ async function destroy({ id }) {
 }
 
 async function submit() {
-  const names = (await api.json(api.get("catalogs"))).filter(({ views }) => views > 0).map(({ name }) => name);
+  const names = (await api.json(api.get("catalogs")))
+    .filter(({ views }) => views > 0)
+    .map(({ name }) => name);
   if (names.length === 0) throw new Error("a job needs a catalog with objects: make one under Catalogs");
-  const catalog = select(names.map((name) => [name, name]));
+  const catalog = select(
+    names.map((name) => [name, name]),
+    lookedFor.value,
+  );
   const scenes = h("input", { type: "file", multiple: true, required: true });
   if (!(await ask("A new job", "Start", [field("Catalog", catalog), field("Scenes", scenes)]))) return;
   const all = [...batches([...scenes.files])];
@@ -103,9 +123,14 @@ function status({ stages, backlog, broker }) {
     interactive,
     bulk,
   ];
-  const who = broker ? "Workers take their tasks from the broker's queues." : "There is no broker: the gateway does the work itself.";
+  const who = broker
+    ? "Workers take their tasks from the broker's queues."
+    : "There is no broker: the gateway does the work itself.";
   return [
-    h(".card", table(["Stage", "Implementation", "Workers#", "Interactive queue#", "Bulk queue#"], stages.map(row))),
+    h(
+      ".card",
+      table(["Stage", "Implementation", "Workers#", "Interactive queue#", "Bulk queue#"], stages.map(row)),
+    ),
     h("p.hint", `Jobs have ${counted(backlog, "scene")} left. ${who}`),
   ];
 }

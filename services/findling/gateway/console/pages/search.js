@@ -35,19 +35,27 @@ export function open(signal) {
 }
 
 function noCollections() {
-  const text = "A collection is a set of pictures that is indexed once, and then searched quickly. To make one:";
+  const text =
+    "A collection is a set of pictures that is indexed once, and then searched quickly. To make one:";
   const command = h("pre", "findling index photos ~/Pictures --server HOST:PORT");
   return empty("search", "No collections yet", text, command);
 }
 
 function collectionPicker(collections) {
   if (!collections.some(({ name }) => name === collection.value)) collection.value = collections[0].name;
-  const choices = collections.map(({ name, pictures }) => [name, `${name} · ${counted(pictures, "picture")}`]);
-  return field("Collection", select(choices, collection.value, (name) => (collection.value = name)));
+  const choices = collections.map(({ name, pictures }) => [
+    name,
+    `${name} · ${counted(pictures, "picture")}`,
+  ]);
+  return field(
+    "Collection",
+    select(choices, collection.value, (name) => (collection.value = name)),
+  );
 }
 
 function show(place, top, signal) {
-  if (!target()) return fill(place, empty("search", "Which pictures show it?", "Add an example, or choose a catalog."));
+  if (!target())
+    return fill(place, empty("search", "Which pictures show it?", "Add an example, or choose a catalog."));
   const more = () => show(place, undefined, signal);
   load(place, signal, async () => haul(await search(top, signal), top, more, signal), "Searching");
 }
@@ -55,23 +63,41 @@ function show(place, top, signal) {
 async function search(top, signal) {
   const inputs = [top, ...[collection, ...TARGET].map(({ value }) => value)];
   if (last?.inputs.every((input, index) => input === inputs[index])) return last.found;
-  const found = await api.json(api.post("search", { ...target(), collection: collection.value, top }, signal));
+  const found = await api.json(
+    api.post("search", { ...target(), collection: collection.value, top }, signal),
+  );
   last = { inputs, found };
   return found;
 }
 
 function haul({ hits, unverified, checked, pictures, stopped_early }, top, more, signal) {
-  const effort = `The index chose ${checked.toLocaleString("en")} of ${counted(pictures, "picture")} for a close look.`;
+  const effort = `Of ${counted(pictures, "picture")}, the index chose ${checked} for a close look.`;
   return [
     h(
       "header.row.wrap",
-      h("div", h("h1", { role: "status" }, `${counted(hits.length, "picture")} with a hit`), h("p.hint", effort)),
-      hits.length > 0 && h(".end", downloads("hits", () => hits)),
+      h(
+        "div",
+        h("h1", { role: "status" }, `${counted(hits.length, "picture")} with a hit`),
+        h("p.hint", effort),
+      ),
+      hits.length > 0 &&
+        h(
+          ".end",
+          downloads("hits", () => hits),
+        ),
     ),
-    unverified.length > 0 && h("p.note", `${counted(unverified.length, "candidate")} could not be checked. `, sentence(unverified[0].reason)),
+    unverified.length > 0 &&
+      h(
+        "p.note",
+        `${counted(unverified.length, "candidate")} could not be checked. `,
+        sentence(unverified[0].reason),
+      ),
     stopped_early && hits.length !== top && h("p.note", "The search stopped early, so there may be more."),
     hits.length > 0
-      ? h("ul.gallery", hits.map((hit) => card(hit, signal)))
+      ? h(
+          "ul.gallery",
+          hits.map((hit) => card(hit, signal)),
+        )
       : empty("search", "No picture shows it", "Try another view of the object, cut close."),
     hits.length === top && h(".row", button("Find all", more)),
   ];
@@ -80,7 +106,9 @@ function haul({ hits, unverified, checked, pictures, stopped_early }, top, more,
 function card(hit, signal) {
   const names = { collection: collection.value, hash: hit.hash };
   const name = hit.image.split(/[\\/]/).at(-1);
-  const picture = thumbnail(() => api.picture(api.get("collections/thumbnail", { ...names, page: hit.page }, signal)));
+  const picture = thumbnail(() =>
+    api.picture(api.get("collections/thumbnail", { ...names, page: hit.page }, signal)),
+  );
   async function openInFind() {
     const file = new File([await (await api.get("collections/picture", names)).blob()], name);
     scene.value = { files: [file], index: 0, page: hit.page ?? 1 };
@@ -88,5 +116,8 @@ function card(hit, signal) {
   }
   const outlines = svg("svg", { viewBox: `0 0 ${hit.width} ${hit.height}` }, hit.detections.map(shapeOf));
   const caption = h("span.row", h("span.clipped", name), h("b.score", hit.detections[0].score.toFixed(2)));
-  return h("li", h("button.bare", { onclick: openInFind, title: hit.image }, h("span.frame", picture, outlines), caption));
+  return h(
+    "li",
+    h("button.bare", { onclick: openInFind, title: hit.image }, h("span.frame", picture, outlines), caption),
+  );
 }

@@ -4,7 +4,7 @@ import { thumbnail, viewThumbnail } from "../core/pictures.js";
 import { Value } from "../core/state.js";
 import { stem, unused } from "../core/words.js";
 
-/** Each is { file, object, view }, and perhaps a page, a box, a mask, and whether it is a sketch or a negative. */
+/** Each is { file, object, view }, and perhaps has a `page`, `box`, `mask`, `sketch` or `negative`. */
 export const examples = new Value([]);
 /** The name of the catalog to look for, "" while none is chosen, or null to look for the examples. */
 export const catalog = new Value(null);
@@ -26,7 +26,8 @@ export function target() {
 }
 
 export function exampleFields(list) {
-  const column = (name, blank) => (list.some((one) => one[name]) ? list.map((one) => one[name] ?? blank) : []);
+  const column = (name, blank) =>
+    list.some((one) => one[name]) ? list.map((one) => one[name] ?? blank) : [];
   return {
     example: column("file"),
     object: column("object"),
@@ -40,7 +41,10 @@ export function exampleFields(list) {
 }
 
 export function addExample(example) {
-  const view = unused(stem(example.file.name), examples.value.map((one) => one.view));
+  const view = unused(
+    stem(example.file.name),
+    examples.value.map((one) => one.view),
+  );
   examples.value = [...examples.value, { object: view, view, ...example }];
 }
 
@@ -62,7 +66,8 @@ const cutouts = new WeakMap();
 
 export function exampleThumbnail(example) {
   return thumbnail(() => {
-    if (!cutouts.has(example)) cutouts.set(example, api.picture(api.post("cutout", exampleFields([example]))));
+    if (!cutouts.has(example))
+      cutouts.set(example, api.picture(api.post("cutout", exampleFields([example]))));
     return cutouts.get(example);
   });
 }

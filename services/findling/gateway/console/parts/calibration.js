@@ -10,11 +10,18 @@ import { pause } from "../core/state.js";
 const POLL_MS = 500;
 
 export async function calibration(catalog, signal) {
-  const [jobs, report] = await Promise.all([api.json(api.get("jobs", {}, signal)), lastReport(catalog, signal)]);
+  const [jobs, report] = await Promise.all([
+    api.json(api.get("jobs", {}, signal)),
+    lastReport(catalog, signal),
+  ]);
   const running = jobs.find((job) => job.catalog === catalog && job.doing && job.state === "running");
   const card = h(".card.stack");
   if (running) watch(card, running, signal);
-  else fill(card, starter(catalog, report, (job) => watch(card, job, signal)));
+  else
+    fill(
+      card,
+      starter(catalog, report, (job) => watch(card, job, signal)),
+    );
   return [card, report && reportFrame(catalog, report, signal)];
 }
 
@@ -36,19 +43,32 @@ function starter(catalog, report, onstart) {
     "finds there. It is optional, and helps most with plain objects and look-alikes.";
   return [
     h("p.muted", why),
-    report?.stale && h("p.note", "The catalog has changed since this report. New objects keep the default threshold."),
+    report?.stale &&
+      h("p.note", "The catalog has changed since this report. New objects keep the default threshold."),
     h(
       ".row.wrap",
       field("Your own scenes with none of the objects, if you have any", backgrounds),
-      h(".end", button(report ? "Calibrate again" : "Calibrate", start, { kind: "primary", symbol: "sliders" })),
+      h(
+        ".end",
+        button(report ? "Calibrate again" : "Calibrate", start, { kind: "primary", symbol: "sliders" }),
+      ),
     ),
   ];
 }
 
 async function watch(card, job, signal) {
-  const [doing, count, bar] = [h("strong", { role: "status" }), h("small"), h("progress", { "aria-label": "Progress" })];
+  const [doing, count, bar] = [
+    h("strong", { role: "status" }),
+    h("small"),
+    h("progress", { "aria-label": "Progress" }),
+  ];
   const cancel = button("Cancel", () => api.post(`jobs/${job.id}/cancel`));
-  fill(card, h(".row", doing, count, h(".end", cancel)), bar, h("p.hint", "It goes on if you leave this page."));
+  fill(
+    card,
+    h(".row", doing, count, h(".end", cancel)),
+    bar,
+    h("p.hint", "It goes on if you leave this page."),
+  );
   while (job.state === "running") {
     if (doing.textContent !== job.doing) fill(doing, job.doing);
     fill(count, job.total > 0 && `${job.finished} of ${job.total}`);
@@ -70,6 +90,8 @@ function reportFrame(catalog, { html }, signal) {
     const root = frame.contentDocument.documentElement;
     new ResizeObserver(() => (frame.style.height = `${root.offsetHeight}px`)).observe(root);
   };
-  const saver = button("Download the report", () => download(`${catalog}-calibration.html`, page), { symbol: "download" });
+  const saver = button("Download the report", () => download(`${catalog}-calibration.html`, page), {
+    symbol: "download",
+  });
   return [frame, h(".row", saver)];
 }

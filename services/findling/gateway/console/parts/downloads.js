@@ -7,13 +7,18 @@ import { stem } from "../core/words.js";
 import { colourOf, crowded, labelOf, pathOf } from "./marks.js";
 
 // Those of the command's --csv.
-const COLUMNS = "image,object,view,score,x,y,width,height,center_x,center_y,scale,angle,visible".split(",");
+const COLUMNS = [
+  ..."image object view score x y width height center_x center_y".split(" "),
+  ..."scale angle visible mirrored ambiguous page".split(" "),
+];
 const INK = "#101413";
 
 /** `lines()` gives the scenes' results. With the `picture` of the only one, it can be drawn too. */
 export function downloads(name, lines, picture) {
   const offer = (label, suffix, make) =>
-    button(label, async () => download(stem(name) + suffix, await make(await lines())), { symbol: "download" });
+    button(label, async () => download(stem(name) + suffix, await make(await lines())), {
+      symbol: "download",
+    });
   return h(
     ".row.downloads",
     { role: "group", "aria-label": "Download" },
@@ -24,14 +29,13 @@ export function downloads(name, lines, picture) {
 }
 
 function csv(lines) {
-  const paged = lines.some((line) => line.page);
   const rows = lines.flatMap(({ image, page = "", detections = [] }) =>
     detections.map((d) => {
-      const row = [image, d.object, d.view, d.score, ...d.box, ...d.center, d.scale, d.angle, d.visible];
-      return paged ? [...row, page] : row;
+      const place = [...d.box, ...d.center, d.scale, d.angle, d.visible];
+      return [image, d.object, d.view, d.score, ...place, Number(d.mirrored), Number(d.ambiguous), page];
     }),
   );
-  const text = [paged ? [...COLUMNS, "page"] : COLUMNS, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
+  const text = [COLUMNS, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
   return new Blob(["\ufeff", ...text]); // Without the byte order mark, Excel garbles accents.
 }
 
@@ -51,12 +55,16 @@ async function drawing({ blob }, { width, height, detections }) {
   pen.scale(canvas.width / width, canvas.height / height);
   pen.drawImage(image, 0, 0, width, height);
   for (const detection of detections.toReversed()) drawOutline(pen, detection, unit);
-  for (const detection of crowded(detections) ? [] : detections.toReversed()) drawLabel(pen, detection, unit, width);
+  for (const detection of crowded(detections) ? [] : detections.toReversed())
+    drawLabel(pen, detection, unit, width);
   return new Promise((resolve) => canvas.toBlob(resolve));
 }
 
 function drawOutline(pen, detection, unit) {
-  for (const [strokeStyle, lineWidth] of [[INK, 3.5 * unit], [colourOf(detection.object), 2 * unit]]) {
+  for (const [strokeStyle, lineWidth] of [
+    [INK, 3.5 * unit],
+    [colourOf(detection.object), 2 * unit],
+  ]) {
     Object.assign(pen, { strokeStyle, lineWidth, lineJoin: "round" }).stroke(new Path2D(pathOf(detection)));
   }
 }

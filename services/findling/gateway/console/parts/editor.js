@@ -12,7 +12,7 @@ import { Viewer } from "./viewer.js";
 
 const HINT = "The shaded part is not the object. To correct that, drag a box around the object.";
 
-/** Nothing changes until the user presses `verb`, which gives the example to `save`. `more(close)` adds buttons. */
+/** Only pressing `verb` changes anything: it gives the example to `save`. `more(close)` adds buttons. */
 export function edit(example, verb, save, more = () => []) {
   const open = new AbortController();
   const draft = new Value(example);
@@ -23,7 +23,11 @@ export function edit(example, verb, save, more = () => []) {
   const dialog = h(
     "dialog.wide",
     { "aria-label": "Mark the object", onclose: () => (open.abort(), dialog.remove()) },
-    h("header", h("h1", example.object, example.view !== example.object && h("span.muted", ` · ${example.view}`)), note),
+    h(
+      "header",
+      h("h1", example.object, example.view !== example.object && h("span.muted", ` · ${example.view}`)),
+      note,
+    ),
     stage,
     h("footer.row.wrap", corrections(draft), more(close), h(".row.end", button("Cancel", close), saver)),
   );
@@ -70,7 +74,10 @@ function boxActions(draft, box) {
 function corrections(draft) {
   const change = (changes) => (draft.value = { ...draft.value, ...changes });
   return [
-    chooser("Upload a mask", ([mask]) => change({ mask, box: undefined }), { multiple: false, symbol: "upload" }),
+    chooser("Upload a mask", ([mask]) => change({ mask, box: undefined }), {
+      multiple: false,
+      symbol: "upload",
+    }),
     button("Reset", () => change({ mask: undefined, box: undefined })),
     tick("A line drawing", Boolean(draft.value.sketch), (sketch) => change({ sketch })),
   ];

@@ -43,9 +43,13 @@ function listenForPointers(viewer) {
     else if (drag.boxes) selection.stretch(viewer.pointAt(...drag.from), viewer.pointAt(...now));
     else viewer.panBy(now[0] - before[0], now[1] - before[1]);
   };
-  surface.onpointerup = surface.onpointercancel = surface.onpointerleave = (event) => {
-    if (pointers.delete(event.pointerId) && drag.boxes) drag.moved ? selection.offer() : selection.clear();
-  };
+  surface.onpointerup =
+    surface.onpointercancel =
+    surface.onpointerleave =
+      (event) => {
+        if (pointers.delete(event.pointerId) && drag.boxes)
+          drag.moved ? selection.offer() : selection.clear();
+      };
 }
 
 function actionOf(viewer, { key, shiftKey }) {

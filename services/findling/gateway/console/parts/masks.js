@@ -62,7 +62,9 @@ function* beside(top, bottom, neighbours = []) {
 function smoothed(loop) {
   const reach = Math.min(SMOOTHING, Math.floor(loop.length / 40));
   return loop.map((_, index) => {
-    const near = Array.from({ length: 2 * reach + 1 }, (_, step) => loop.at((index + step - reach) % loop.length));
+    const near = Array.from({ length: 2 * reach + 1 }, (_, step) =>
+      loop.at((index + step - reach) % loop.length),
+    );
     return [0, 1].map((axis) => (near.reduce((sum, point) => sum + point[axis], 0) / near.length).toFixed(1));
   });
 }
@@ -71,11 +73,15 @@ function smoothed(loop) {
 export function outline(mask) {
   const stride = mask.size[0] + 1;
   const steps = border(mask, (x, y) => x * stride + y);
-  const middle = (a, b) => [(Math.floor(a / stride) + Math.floor(b / stride)) / 2, ((a % stride) + (b % stride)) / 2];
+  const middle = (a, b) => [
+    (Math.floor(a / stride) + Math.floor(b / stride)) / 2,
+    ((a % stride) + (b % stride)) / 2,
+  ];
   let path = "";
   for (const start of steps.keys()) {
     const loop = [];
-    for (let at = start, next; (next = steps.get(at).pop()) !== undefined; at = next) loop.push(middle(at, next));
+    for (let at = start, next; (next = steps.get(at).pop()) !== undefined; at = next)
+      loop.push(middle(at, next));
     if (loop.length > 0) path += `M${smoothed(loop).join(" ")}Z`;
   }
   return path;

@@ -14,7 +14,10 @@ import { addViews } from "./teaching.js";
 const PAGE = 60; // Objects that are listed at first.
 const BATCH = 200; // Each request compiles the catalog again.
 
+let listing = {}; // What is listed of the last catalog, which outlasts a change to it.
+
 export async function objects(catalog, signal) {
+  if (listing.catalog !== catalog) listing = { catalog, text: "", most: PAGE };
   const views = await api.json(api.get("views", { catalog }, signal));
   const groups = [...Map.groupBy(views, ({ object }) => object)];
   const add = (files, object) => addFiles(catalog, views, files, object);
@@ -24,35 +27,63 @@ export async function objects(catalog, signal) {
   ];
   onPaste(signal, add);
   if (groups.length === 0) {
-    const text = "Each picture becomes an object with its file's name. In a folder, each subfolder is one object.";
+    const text =
+      "Each picture becomes an object with its file's name. In a folder, each subfolder is one object.";
     return accepting(empty("picture", "Drop pictures of your objects here", text, ...adders), add);
   }
   const list = h(".stack");
-  function show(most) {
-    const fitting = groups.filter(([object]) => object.toLowerCase().includes(filter.value.toLowerCase()));
+  function show(changes) {
+    const { text, most } = Object.assign(listing, changes);
+    const fitting = groups.filter(([object]) => object.toLowerCase().includes(text.toLowerCase()));
     const cards = fitting.slice(0, most).map(([object, own]) => card(catalog, object, own, add, signal));
-    const rest = fitting.length > most && h(".row", button("Show more", () => show(2 * most)));
+    const rest =
+      fitting.length > most &&
+      h(
+        ".row",
+        button("Show more", () => show({ most: 2 * most })),
+      );
     fill(list, cards.length > 0 ? h("ul.objects", cards) : h("p.hint", "No object has such a name."), rest);
   }
-  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: () => show(PAGE) });
-  show(PAGE);
+  const oninput = () => show({ text: filter.value, most: PAGE });
+  const filter = h("input", {
+    type: "search",
+    value: listing.text,
+    placeholder: "Filter",
+    "aria-label": "Filter",
+    oninput,
+  });
+  show();
   return accepting(h(".stack.grow", h(".row.wrap", adders, h(".end", filter)), list), add);
 }
 
 function card(catalog, object, views, add, signal) {
   const addHere = (files) => files.length > 0 && add(files, object);
   async function remove() {
-    if (!(await confirmed(`Remove ${object}?`, "Remove", `Its ${counted(views.length, "view")} go with it.`))) return;
+    if (!(await confirmed(`Remove ${object}?`, "Remove", `Its ${counted(views.length, "view")} go with it.`)))
+      return;
     await api.remove("objects", { catalog, object });
     refresh();
   }
   const heading = h(
     "header.row.tight",
     h("h3.clipped", { title: object }, object),
-    h(".end", iconButton("plus", `Add views of ${object}`, async () => addHere(await choose()))),
+    h(
+      ".end",
+      iconButton("plus", `Add views of ${object}`, async () => addHere(await choose())),
+    ),
     iconButton("trash", `Remove ${object}`, remove),
   );
-  return accepting(h("li.card", heading, h("ul.views", views.map((view) => tile(catalog, view, signal)))), addHere);
+  return accepting(
+    h(
+      "li.card",
+      heading,
+      h(
+        "ul.views",
+        views.map((view) => tile(catalog, view, signal)),
+      ),
+    ),
+    addHere,
+  );
 }
 
 function tile(catalog, info, signal) {
@@ -62,7 +93,7 @@ function tile(catalog, info, signal) {
     "button.bare",
     { onclick: () => correct(names, info), title: label, "aria-label": label },
     viewThumbnail(names, signal),
-    h("small.clipped", info.negative && h("b.bad", "not "), info.view),
+    h("small.clipped", info.negative && h("b.bad", "not "), info.view !== info.object && info.view),
   );
   return h("li", opener);
 }

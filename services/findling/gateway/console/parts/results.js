@@ -15,14 +15,19 @@ export function swatch(object) {
   return h("span.swatch", { "--colour": colourOf(object) });
 }
 
-/** Marks the viewer too. `viewOf(detection)` gives the matched view's picture, and `actionsOf` any buttons. */
-export function detectionList(viewer, detections, picture, viewOf, actionsOf = () => []) {
+/** Marks the viewer too. `viewOf(detection)` gives the matched view's picture, and `actionsOf` buttons. */
+export function detectionList(viewer, detections, picture, viewOf, actionsOf) {
   const marks = markAll(viewer, detections);
   const bitmap = createImageBitmap(picture.blob);
   const rows = detections.map((detection, index) => {
     const [shape] = marks[index];
     const pictures = h("span.twins", viewOf(detection), crop(bitmap, picture, detection.box));
-    const opener = h("button.bare", { onclick: () => viewer.focusOn(detection.box) }, pictures, facts(detection));
+    const opener = h(
+      "button.bare",
+      { onclick: () => viewer.focusOn(detection.box) },
+      pictures,
+      facts(detection),
+    );
     const row = h("li", opener, h(".actions", actionsOf(detection)));
     const light = (on) => () => [row, ...marks[index]].forEach((part) => part.classList.toggle("lit", on));
     row.onpointerenter = shape.onpointerenter = opener.onfocus = light(true);
@@ -50,8 +55,17 @@ function crop(bitmap, { width }, [x, y, across, down]) {
   const canvas = h("canvas.thumbnail", { width: CROP, height: CROP });
   const side = 1.1 * Math.max(across, down);
   bitmap.then((image) => {
-    const square = [x + (across - side) / 2, y + (down - side) / 2, side, side].map((n) => (n * image.width) / width);
-    Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" }).drawImage(image, ...square, 0, 0, CROP, CROP);
+    const square = [x + (across - side) / 2, y + (down - side) / 2, side, side].map(
+      (n) => (n * image.width) / width,
+    );
+    Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" }).drawImage(
+      image,
+      ...square,
+      0,
+      0,
+      CROP,
+      CROP,
+    );
   });
   return canvas;
 }

@@ -47,7 +47,8 @@ export class Selection {
     const from = resizing ? [x, y] : [x + dx, y + dy];
     const to = [x + width + dx, y + height + dy];
     const inside = Math.min(...from) >= 0 && to[0] <= this.#viewer.width && to[1] <= this.#viewer.height;
-    if (inside && to[0] > from[0] && to[1] > from[1]) this.stretch(from, to);
+    if (!inside || to[0] <= from[0] || to[1] <= from[1]) return;
+    this.stretch(from, to);
     this.offer();
   }
 

@@ -18,7 +18,8 @@ export function sceneStage(viewer, signal) {
       try {
         picture = await preview(shown.files[shown.index], shown.page);
       } finally {
-        if (!run.aborted) refill(caption, heading(shown, picture)); // A bad file must not bar the way to the next.
+        // Even for a bad file, which must not bar the way to the next.
+        if (!run.aborted) refill(caption, heading(shown, picture));
       }
       run.throwIfAborted();
       await viewer.show(picture);
@@ -39,7 +40,7 @@ function invitation() {
   return empty(
     "picture",
     "Drop or paste a scene here",
-    "A photo, a screenshot, a scan or a PDF. Findling finds your objects in it from a single example of each.",
+    "A photo, a screenshot, a scan or a PDF. Findling finds your objects in it from one example of each.",
     button("Try the sample", trySample, { kind: "primary" }),
     chooser("Choose a scene", showScenes),
   );
@@ -53,7 +54,12 @@ function heading(shown, picture) {
     h(
       ".row.end",
       stepper("page", page, picture?.pages, (page) => (scene.value = { ...shown, page })),
-      stepper("scene", index + 1, files.length, (number) => (scene.value = { files, index: number - 1, page: 1 })),
+      stepper(
+        "scene",
+        index + 1,
+        files.length,
+        (number) => (scene.value = { files, index: number - 1, page: 1 }),
+      ),
       chooser("Change", showScenes, { kind: "quiet", symbol: "picture" }),
     ),
   ];

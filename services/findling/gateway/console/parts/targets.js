@@ -7,21 +7,42 @@ import { accepting, chooser } from "../core/files.js";
 import { load } from "../core/notices.js";
 import { follow } from "../core/state.js";
 import { counted } from "../core/words.js";
-import { addExampleFiles, catalog, examples, exampleThumbnail, replaceExample, revision, wishes } from "./bench.js";
+import {
+  addExampleFiles,
+  catalog,
+  examples,
+  exampleThumbnail,
+  replaceExample,
+  revision,
+  wishes,
+} from "./bench.js";
 import { edit } from "./editor.js";
 
 export function targetPanel(signal, ...more) {
   const [modes, body] = [h("div"), h(".stack")];
   follow([catalog, examples], signal, (run) => {
     const stored = catalog.value !== null;
-    const choices = [[false, "Examples"], [true, "A catalog"]];
+    const choices = [
+      [false, "Examples"],
+      [true, "A catalog"],
+    ];
     if (modes.querySelectorAll("input")[Number(stored)]?.checked !== true) {
-      fill(modes, choice("segments", "Look for", choices, stored, (to) => (catalog.value = to ? "" : null)));
+      fill(
+        modes,
+        choice("segments", "Look for", choices, stored, (to) => (catalog.value = to ? "" : null)),
+      );
     }
     if (!stored) refill(body, exampleList());
-    else if (!catalog.value || body.querySelector("select")?.value !== catalog.value) load(body, run, catalogPicker);
+    else if (!catalog.value || body.querySelector("select")?.value !== catalog.value)
+      load(body, run, catalogPicker);
   });
-  const panel = h("aside.panel", { "aria-label": "What to look for" }, section("Look for", modes, body), more, options());
+  const panel = h(
+    "aside.panel",
+    { "aria-label": "What to look for" },
+    section("Look for", modes, body),
+    more,
+    options(),
+  );
   return accepting(panel, addExampleFiles);
 }
 
@@ -34,7 +55,8 @@ function exampleList() {
 
 function exampleRow(example) {
   function rename({ target }) {
-    example.object = target.value ||= example.object; // In place, so that its row is not drawn anew under the user.
+    // In place, so that its row is not drawn anew under the user's hands.
+    example.object = target.value ||= example.object;
     revision.value++;
   }
   const correct = () => edit(example, "Use it", (edited) => replaceExample(example, edited));
@@ -51,11 +73,18 @@ function exampleRow(example) {
 async function catalogPicker() {
   const catalogs = (await api.json(api.get("catalogs"))).filter(({ views }) => views > 0);
   if (catalogs.length === 0) {
-    return h("p.hint", "A catalog keeps objects for good. ", h("a", { href: link("catalogs") }, "Make the first one."));
+    return h(
+      "p.hint",
+      "A catalog keeps objects for good. ",
+      h("a", { href: link("catalogs") }, "Make the first one."),
+    );
   }
   if (!catalogs.some(({ name }) => name === catalog.value)) catalog.value = catalogs[0].name;
   const choices = catalogs.map(({ name, objects }) => [name, `${name} · ${counted(objects, "object")}`]);
-  return field("Catalog", select(choices, catalog.value, (name) => (catalog.value = name)));
+  return field(
+    "Catalog",
+    select(choices, catalog.value, (name) => (catalog.value = name)),
+  );
 }
 
 function options() {

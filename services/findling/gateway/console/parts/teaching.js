@@ -1,7 +1,7 @@
 // Making views: of files, of a box on the scene, or of a detection.
 import * as api from "../core/api.js";
 import { button, iconButton } from "../core/controls.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { toast } from "../core/notices.js";
 import { counted, sentence, stem, unused } from "../core/words.js";
 import { addExample, catalog, exampleFields, examples, revision, scene } from "./bench.js";
@@ -18,15 +18,29 @@ export async function addViews(name, list) {
   if (told.length > 0) toast(`${name}: ${told.join(", ")}.`);
   const remarks = [...failed, ...cautions];
   for (const { reason } of remarks.slice(0, MOST_REMARKS)) toast(sentence(reason), "bad");
-  if (remarks.length > MOST_REMARKS) toast(`And ${counted(remarks.length - MOST_REMARKS, "such remark")} more.`, "bad");
+  if (remarks.length > MOST_REMARKS)
+    toast(`And ${counted(remarks.length - MOST_REMARKS, "such remark")} more.`, "bad");
 }
 
 export function boxActions(box) {
   const taken = examples.value.map(({ object }) => object);
   const value = catalog.value ? "" : unused("object", taken);
-  const name = h("input", { value, required: true, placeholder: "Object", "aria-label": "The object's name" });
+  const name = h("input", {
+    value,
+    required: true,
+    list: "objects",
+    placeholder: "Object",
+    "aria-label": "The object's name",
+  });
+  const known = h("datalist", { id: "objects" });
+  objectNames().then((names) =>
+    fill(
+      known,
+      names.map((value) => h("option", { value })),
+    ),
+  );
   const add = () => name.reportValidity() && teach({ object: name.value, box });
-  return [name, button(catalog.value ? "Add as a view" : "Find this", add, { kind: "primary" })];
+  return [name, known, button(catalog.value ? "Add as a view" : "Find this", add, { kind: "primary" })];
 }
 
 export function detectionActions({ object, mask }) {
@@ -35,6 +49,11 @@ export function detectionActions({ object, mask }) {
     iconButton("plus", "Right: add it as a view", add(false)),
     iconButton("ban", "Wrong: add it as a look-alike, which is never reported", add(true)),
   ];
+}
+
+async function objectNames() {
+  if (!catalog.value) return [...new Set(examples.value.map(({ object }) => object))];
+  return (await api.json(api.get("objects", { catalog: catalog.value }))).map(({ name }) => name);
 }
 
 async function teach(marking) {

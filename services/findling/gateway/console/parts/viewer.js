@@ -30,7 +30,11 @@ export class Viewer {
     this.overlay = svg("svg", { "aria-hidden": true }, this.marks, this.selection?.shape);
     this.sheet = h(".sheet", this.image, this.overlay, this.labels);
     const keys = `Arrows pan, plus and minus zoom, and 0 fits.${boxActions ? " B starts a box." : ""}`;
-    this.surface = h(".surface", { tabindex: 0, role: "application", "aria-label": `${label}. ${keys}` }, this.sheet);
+    this.surface = h(
+      ".surface",
+      { tabindex: 0, role: "application", "aria-label": `${label}. ${keys}` },
+      this.sheet,
+    );
     this.element = h(".viewer", this.surface, this.selection?.bar, this.#tools());
     listenForGestures(this);
     const resizing = new ResizeObserver(() => this.#fitted && this.fit());
@@ -81,7 +85,10 @@ export class Viewer {
   panBy(dx, dy) {
     const within = (corner, side, room) => Math.min(room / 2, Math.max(room / 2 - side * this.zoom, corner));
     const { clientWidth, clientHeight } = this.surface;
-    this.#place(within(this.left + dx, this.width, clientWidth), within(this.top + dy, this.height, clientHeight));
+    this.#place(
+      within(this.left + dx, this.width, clientWidth),
+      within(this.top + dy, this.height, clientHeight),
+    );
   }
 
   /** The picture's nearest pixel corner to a point of the surface. */
@@ -120,11 +127,15 @@ export class Viewer {
   #thinLabels() {
     const labels = [...this.labels.children];
     const taken = [];
-    labels.map((label) => label.getBoundingClientRect()).forEach((box, index) => {
-      const crowded = taken.some((o) => o.left < box.right && box.left < o.right && o.top < box.bottom && box.top < o.bottom);
-      labels[index].classList.toggle("crowded", crowded);
-      if (!crowded) taken.push(box);
-    });
+    labels
+      .map((label) => label.getBoundingClientRect())
+      .forEach((box, index) => {
+        const crowded = taken.some(
+          (o) => o.left < box.right && box.left < o.right && o.top < box.bottom && box.top < o.bottom,
+        );
+        labels[index].classList.toggle("crowded", crowded);
+        if (!crowded) taken.push(box);
+      });
   }
 
   #tools() {
