@@ -46,6 +46,11 @@ def press(client: httpx.Client, seed: int, statuses: list[int], stop: threading.
         statuses.append(client.post(f"/v1/{operation}", files=fields(operation, random)).status_code)
 
 
+def megabytes(process: int, after: float) -> int:
+    time.sleep(after)
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process)])) // 1024
+
+
 def measure(url: str, server: int, clients: int, minutes: float) -> None:
     statuses, stop = [], threading.Event()
     with (
@@ -55,19 +60,16 @@ def measure(url: str, server: int, clients: int, minutes: float) -> None:
         examples = [("example", (path.name, path.read_bytes())) for path in EXAMPLES.iterdir()]
         client.post("/v1/views", data={"catalog": "shop"}, files=examples).raise_for_status()
         pressing = [pool.submit(press, client, seed, statuses, stop) for seed in range(clients)]
-        print("| Minutes | Requests | Errors | Memory, MB |\n|---|---|---|---|")
+        print("| Minutes | Requests | Errors | Least MB | Most MB |\n|---|---|---|---|---|")
         for report in range(1, REPORTS + 1):
-            time.sleep(60 * minutes / REPORTS)
-            kilobytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server)]))
+            sizes = [megabytes(server, after=minutes / REPORTS) for _ in range(60)]
             errors = sum(status != 200 for status in statuses)
-            print(
-                f"| {report * minutes / REPORTS:.1f} | {len(statuses)} | {errors} | {kilobytes / 1024:.0f} |",
-                flush=True,
-            )
+            row = f"{report * minutes / REPORTS:.1f}", len(statuses), errors, min(sizes), max(sizes)
+            print("|", " | ".join(map(str, row)), "|", flush=True)
         stop.set()
         for one in pressing:
             one.result()
-    print(f"\nStatuses: {dict(Counter(statuses))}")
+    print(f"\nStatuses: {dict(Counter(statuses))}. At rest: {megabytes(server, after=10)} MB.")
 
 
 def main() -> None:

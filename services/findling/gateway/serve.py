@@ -1,5 +1,7 @@
 """The gateway as a process."""
 
+import ctypes
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +26,7 @@ from findling.pipeline.serve import stop_on_signals
 from findling.pipeline.telemetry import configure_logging
 
 HANDLERS = 128  # Most calls only wait: for workers, or for news of a job.
+TRIM_PERIOD = 5.0  # Seconds. Memory that is given back more often has to be mapped again more often.
 
 
 def serve_gateway(
@@ -72,4 +75,11 @@ def _serve(
             print(f"The console is at {url}", flush=True)
             if sample and not broker_url and route == DEFAULT_ROUTE:  # A plug-in may mind being called.
                 rehearse(backend.curator.derived.recogniser, sample, stop)
-            stop.wait()
+            while not stop.wait(TRIM_PERIOD):
+                _trim_heap()
+
+
+def _trim_heap() -> None:
+    """glibc keeps each thread's freed memory, so a server would grow to the sum of their largest requests."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
