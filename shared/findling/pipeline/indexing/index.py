@@ -1,0 +1,102 @@
+"""The default encoder and segmenter, and the indexer of what each of them makes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import entry_points
+
+import cv2
+import numpy as np
+
+from findling.pipeline.blas import serial_blas
+from findling.pipeline.indexing.leads import by_picture
+from findling.pipeline.indexing.screen import Screen
+from findling.pipeline.indexing.shards import joined, picture_shard, tables_of
+from findling.pipeline.operators import fingerprint
+from findling.pipeline.recogniser import Recogniser
+from findling.shared.arrays import Array, Floats, Ints
+from findling.shared.calibration import Record
+from findling.shared.context import Context
+from findling.shared.indexing import Indexer
+from findling.shared.model import Model
+from findling.shared.pictures import Page, Source, pages_of, read_reduced
+from findling.shared.products import Features, Scene
+from findling.shared.views import EnrolledView
+
+VERSION = "1"
+USUAL_AREA = 800 * 600  # A picture of this many pixels has a budget of 1.
+# The budget grows with this power of the area: the size of the index, against the smallest object.
+BUDGET_GROWTH = 1 / 3
+WORKING_AREA = (
+    150_000  # The encoder sees a usual picture at this size, which grows with the root of the area.
+)
+READ_AREA = 2_000_000  # A larger picture is decoded at a reduced size, of at least so many pixels.
+
+
+class Index:
+    """Makes shards and searches them. It is the same whichever route verifies, and safe across threads."""
+
+    def __init__(self) -> None:
+        self.recogniser = Recogniser()
+        makers = {operator.makes: operator for operator in self.recogniser.operators}
+        self._encoder, self._segmenter = makers["features"], makers["regions"]
+        self.screen = Screen()
+        offered = entry_points(group="findling.indexing")
+        self.indexers: dict[str, Indexer] = {name: offered[name].load()() for name in ("jets", "regions")}
+        versions = [indexer.version for indexer in self.indexers.values()]
+        self.recipe = fingerprint(VERSION, self._encoder.key, self._segmenter.key, versions)
+        """Differs between indexes whose shards may differ."""
+
+    def digest(self, file: bytes, hash: str, context: Context) -> Model:
+        """The shard of one file, with all its pages."""
+        return joined([self._picture(source, hash, context) for source in pages_of(file)])
+
+    def features(self, scene: Scene, size: tuple[int, int], context: Context) -> Features:
+        """The points of a picture of this size, found in a small copy. `scene` may be reduced already."""
+        area = WORKING_AREA * max(1.0, math.sqrt(math.prod(size) / USUAL_AREA))
+        zoom = min(1.0, math.sqrt(area / math.prod(scene.size)))
+        small = [max(1, round(side * zoom)) for side in scene.size]
+        pixels = np.asarray(cv2.resize(scene.pixels, small, interpolation=cv2.INTER_AREA), np.uint8)
+        found: Features = self._encoder.run({"scene": Scene(pixels)}, None, context)
+        zooms = np.divide(size, small)
+        return replace(found, points=found.points * zooms, scales=found.scales * zooms.mean())
+
+    @serial_blas()
+    def probe(self, views: Sequence[EnrolledView], context: Context) -> Model:
+        """What the index looks for: one object, whose views `recogniser` has enrolled."""
+        parts = {name: indexer.compile(views, context) for name, indexer in self.indexers.items()}
+        parts["screen"] = self.screen.compile(views, context)
+        return Model(
+            {f"{part}/{name}": a for part, model in parts.items() for name, a in model.arrays.items()}
+        )
+
+    @serial_blas()
+    def shortlist(self, shard: Model, probe: Model, context: Context) -> Record:
+        """A row for each picture of the shard, for `ranked`."""
+        tables, wanted = shard.opened(tables_of), probe.opened(_parts)
+        names = list(self.indexers)
+        leads = context.spread(lambda n: self.indexers[n].shortlist(tables[n], wanted[n], context), names)
+        return by_picture(leads, shard)
+
+    def glance(self, source: Source, views: Ints, poses: Floats, probe: Model, context: Context) -> float:
+        """How likely a picture is to show the object at one of a lead's poses."""
+        return self.screen.score(source, views, poses, probe.opened(_parts)["screen"], context)
+
+    @serial_blas()
+    def _picture(self, source: Source, hash: str, context: Context) -> Model:
+        scene, size = read_reduced(source, READ_AREA)
+        regions = replace(self.recogniser.segment(scene, context), scene_size=size)
+        products = {"features": self.features(scene, size, context), "regions": regions}
+        budget = max(1.0, (math.prod(size) / USUAL_AREA) ** BUDGET_GROWTH)
+        rows = {
+            name: one.compress(products[one.reads[0]], size, budget) for name, one in self.indexers.items()
+        }
+        return picture_shard(hash, source.number if isinstance(source, Page) else 0, size, rows)
+
+
+def _parts(arrays: Mapping[str, Array]) -> dict[str, Model]:
+    parts: dict[str, dict[str, Array]] = {}
+    for whole, array in arrays.items():
+        part, name = whole.split("/", 1)
+        parts.setdefault(part, {})[name] = array
+    return {part: Model(own) for part, own in parts.items()}
