@@ -77,8 +77,8 @@ def test_the_first_result_wins(store, jobs):
     one, two = send(backlog)
     other_round = done(two)
     other_round.ticket.round = 1
-    assert backlog.record([done(one, 1), done(one, 2), other_round]) == ([one.scene_blob], False)
-    assert backlog.record([done(one, 3), done(two, 4)]) == ([two.scene_blob], True)
+    assert backlog.record([done(one, 1), done(one, 2), other_round]) == ([one.scene_blob], False, False)
+    assert backlog.record([done(one, 3), done(two, 4)]) == ([two.scene_blob], True, True)
     page = jobs.results(job, 0)
     assert [outcome.result.worked_ms for outcome in page.outcomes] == [1, 4]
     assert (page.job.state, page.job.finished) == ("done", 2)
@@ -100,7 +100,7 @@ def test_a_cancelled_job_sends_nothing_and_takes_no_late_result(store, jobs):
     backlog, job = Backlog(store.database, 2, 60), sealed(jobs, 5)
     tasks = send(backlog)
     jobs.cancel(job)
-    assert (backlog.record(list(map(done, tasks))), send(backlog)) == (([], False), [])
+    assert (backlog.record(list(map(done, tasks))), send(backlog)) == (([], False, False), [])
     assert jobs.get(job).finished == 0
 
 

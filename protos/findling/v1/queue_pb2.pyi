@@ -5,7 +5,8 @@ The bodies of the messages on the broker.
 
 A task is one scene on its way along a route. A worker runs the first of its steps, and publishes
 the rest, with the products that they need, to the next step's queue. The last worker, or one that
-fails, publishes a result. Any message may arrive twice. A calibration's task has a single step.
+fails, publishes a result. Any message may arrive twice. A calibration's task has a single step,
+and so has an errand for a collection's index: "digest", "shortlist" or "glance".
 """
 
 from collections import abc as _abc
@@ -215,12 +216,15 @@ class Task(_message.Message):
     PARCELS_FIELD_NUMBER: _builtins.int
     DEADLINE_FIELD_NUMBER: _builtins.int
     WORKED_MS_FIELD_NUMBER: _builtins.int
+    ERRAND_FIELD_NUMBER: _builtins.int
     lane: Global___Lane.ValueType
     """The lane of all its steps."""
     reply_queue: _builtins.str
     """The exclusive queue that takes the result. If empty, the jobs' shared queue findling.results does."""
     scene_blob: _builtins.str
-    """The name of the blob that holds the scene's picture file, or for calibration a serialised `Trial`."""
+    """The name of the blob that holds the scene's picture file, or for calibration a serialised `Trial`, or a
+    shard to shortlist.
+    """
     blob_prefix: _builtins.str
     """Large products are written under this prefix of blob names, which belongs to the job."""
     worked_ms: _builtins.float
@@ -245,6 +249,10 @@ class Task(_message.Message):
     def deadline(self) -> _timestamp_pb2.Timestamp:
         """If set, work stops at this time, and the result is DEADLINE_EXCEEDED."""
 
+    @_builtins.property
+    def errand(self) -> Global___Errand:
+        """Set if its step is an errand."""
+
     def __init__(
         self,
         *,
@@ -258,14 +266,68 @@ class Task(_message.Message):
         parcels: _abc.Iterable[Global___Parcel] | None = ...,
         deadline: _timestamp_pb2.Timestamp | None = ...,
         worked_ms: _builtins.float = ...,
+        errand: Global___Errand | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["deadline", b"deadline", "query", b"query", "ticket", b"ticket"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["deadline", b"deadline", "errand", b"errand", "query", b"query", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob_prefix", b"blob_prefix", "deadline", b"deadline", "lane", b"lane", "parcels", b"parcels", "query", b"query", "reply_queue", b"reply_queue", "scene_blob", b"scene_blob", "steps", b"steps", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob_prefix", b"blob_prefix", "deadline", b"deadline", "errand", b"errand", "lane", b"lane", "parcels", b"parcels", "query", b"query", "reply_queue", b"reply_queue", "scene_blob", b"scene_blob", "steps", b"steps", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Task: _TypeAlias = Task  # noqa: Y015
+
+@_typing.final
+class Errand(_message.Message):
+    """What an errand for a collection's index needs, beside its blob and its step's model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LeadEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> _products_pb2.Array: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _products_pb2.Array | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    RECIPE_FIELD_NUMBER: _builtins.int
+    OUTPUT_BLOB_FIELD_NUMBER: _builtins.int
+    LEAD_FIELD_NUMBER: _builtins.int
+    recipe: _builtins.str
+    """A hash of every version and setting of the gateway's index. A worker that has another refuses the task."""
+    output_blob: _builtins.str
+    """The name of the blob that takes a digest or a shortlist."""
+    @_builtins.property
+    def lead(self) -> _containers.MessageMap[_builtins.str, _products_pb2.Array]:
+        """For a glance: the views and the poses to try."""
+
+    def __init__(
+        self,
+        *,
+        recipe: _builtins.str = ...,
+        output_blob: _builtins.str = ...,
+        lead: _abc.Mapping[_builtins.str, _products_pb2.Array] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lead", b"lead", "output_blob", b"output_blob", "recipe", b"recipe"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Errand: _TypeAlias = Errand  # noqa: Y015
 
 @_typing.final
 class Trial(_message.Message):
@@ -428,8 +490,11 @@ class TaskResult(_message.Message):
     WORKED_MS_FIELD_NUMBER: _builtins.int
     MEASUREMENTS_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
+    GLANCE_FIELD_NUMBER: _builtins.int
     worked_ms: _builtins.float
     """The wall time that workers spent on it, in milliseconds, without its waits in queues."""
+    glance: _builtins.float
+    """How likely a glance found its picture to show the object, from 0 to 1."""
     @_builtins.property
     def ticket(self) -> Global___Ticket:
         """The task's ticket."""
@@ -464,10 +529,11 @@ class TaskResult(_message.Message):
         worked_ms: _builtins.float = ...,
         measurements: _abc.Mapping[_builtins.str, _products_pb2.Array] | None = ...,
         report: _calibration_pb2.CalibrationReport | None = ...,
+        glance: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "failure", b"failure", "measurements", b"measurements", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "failure", b"failure", "glance", b"glance", "measurements", b"measurements", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, MetaData, Table, Text, false
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 

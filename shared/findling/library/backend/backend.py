@@ -10,10 +10,11 @@ from queue import Queue
 
 from findling.library.backend import metrics
 from findling.library.backend.calibrations import Calibrations
+from findling.library.backend.collections import Collections
 from findling.library.backend.executor import Executor
 from findling.library.backend.foreman import Foreman
 from findling.library.backend.in_process import InProcess
-from findling.library.backend.jobs import Jobs
+from findling.library.backend.jobs import Jobs, digest_of
 from findling.library.backend.limits import Limits
 from findling.library.backend.on_workers import OnWorkers
 from findling.library.backend.searches import Outcome, Search, Upload, route_of
@@ -46,9 +47,11 @@ class Backend:
         self._foreman = Foreman(store, self.jobs, self._executor, limits)
         self.snapshots = Snapshots(self.curator, on_delete=self._foreman.tidying.wake)
         self.calibrations = Calibrations(self.curator, self.jobs, self._foreman)
+        self.collections = Collections(self.curator, self.jobs, self._foreman, self._pinned)
         self._objects_of = lru_cache(maxsize=8)(lambda key: tuple(self.curator.catalogs.pinned(key).objects))
 
     def close(self) -> None:
+        self.collections.close()
         self.calibrations.close()
         self._foreman.close()
 
@@ -94,11 +97,12 @@ class Backend:
     def create_job(self, request_id: str, search: Search, context: Context) -> JobInfo:
         if search.catalog:
             checked_name("a catalog", search.catalog)
-        if job := self.jobs.opened_by(request_id, search):  # Though its catalog may be gone by now.
+        if job := self.jobs.opened_by(
+            request_id, digest_of(search)
+        ):  # Though its catalog may be gone by now.
             return job
-        with self._held(search, context) as held:
-            version = self._version(held)
-            return self.jobs.create(request_id, search, version, self._template(version, search))
+        with self._pinned(search, context) as (version, template):
+            return self.jobs.create(request_id, search, version, template)
 
     def add_scenes(self, id: str, batch: int, scenes: Sequence[Upload]) -> JobInfo:
         return self._changed(self.jobs.add(id, batch, scenes))
@@ -119,6 +123,8 @@ class Backend:
 
     def _changed(self, job: JobInfo) -> JobInfo:
         (self._foreman.tidying if job.ended else self._foreman.feeding).wake()
+        for chore in self._foreman.after_rounds:
+            chore.wake()
         return job
 
     def _detect(self, search: Search, scene: Upload, context: Context) -> Outcome:
@@ -143,6 +149,13 @@ class Backend:
             yield search._replace(snapshot=snapshot.id)
         finally:
             self.snapshots.delete(snapshot.id)
+
+    @contextmanager
+    def _pinned(self, search: Search, context: Context) -> Iterator[tuple[str, pb.Task]]:
+        """The key of the version that is searched for, which is held in the block, and its template."""
+        with self._held(search, context) as held:
+            version = self._version(held)
+            yield version, self._template(version, search)
 
     def _template(self, version: str, search: Search) -> pb.Task:
         """A task that lacks only its scene."""

@@ -31,9 +31,11 @@ log = logging.getLogger(__name__)
 
 class Recorded(NamedTuple):
     scenes: list[str]
-    """The blobs that are no longer needed."""
+    """The blob of each task that is done."""
     ended: bool
     """Whether some job has ended."""
+    complete: bool = False
+    """Whether some job has all the results of its round."""
 
 
 class Backlog:
@@ -74,14 +76,13 @@ class Backlog:
 
     def record(self, results: Sequence[pb.TaskResult]) -> Recorded:
         """Keep those that are the first for their task."""
-        scenes, ended = [], False
+        records = []
         with self._database.writing() as connection:
             for job in _lock(connection, [result.ticket.job for result in results]):
                 mine = [r for r in results if (r.ticket.job, r.ticket.round) == (job.id, job.round)]
-                recorded = _record(connection, job, mine)
-                scenes += recorded.scenes
-                ended |= recorded.ended
-        return Recorded(scenes, ended)
+                records.append(_record(connection, job, mine))
+        scenes = [scene for one in records for scene in one.scenes]
+        return Recorded(scenes, any(one.ended for one in records), any(one.complete for one in records))
 
     def bury(self, task: pb.Task, reason: str) -> Recorded:
         """Have a task that kept killing its workers sent once more, later. If it did so again, fail it."""
@@ -123,7 +124,7 @@ def _claim(connection: Connection, job: Row[Any], count: int, now: float) -> lis
     change = update(tasks).where(_undone(job.id, job.round), tasks.c.ordinal.in_(ordinals))
     rows = connection.execute(
         change.values(due=now + SENDING, attempts=tasks.c.attempts + 1).returning(
-            tasks.c.ordinal, tasks.c.scene, tasks.c.attempts
+            tasks.c.ordinal, tasks.c.scene, tasks.c.attempts, tasks.c.extra
         )
     )
     return [_task(job, row) for row in sorted(rows)]
@@ -132,7 +133,7 @@ def _claim(connection: Connection, job: Row[Any], count: int, now: float) -> lis
 def _task(job: Row[Any], row: Row[Any]) -> pb.Task:
     ticket = pb.Ticket(job=job.id, round=job.round, ordinal=row.ordinal, attempt=row.attempts - 1)
     task = pb.Task(ticket=ticket, scene_blob=row.scene, blob_prefix=f"{BLOBS}/{job.id}")
-    task.MergeFromString(job.template)
+    task.MergeFromString(job.template + (row.extra or b""))
     return task
 
 
@@ -156,7 +157,8 @@ def _record(connection: Connection, job: Row[Any], results: Sequence[pb.TaskResu
     for result in winners:
         metrics.count_scene("bulk", result)
     job = amend(connection, job, finished=job.finished + len(winners), failed=job.failed + len(failures))
-    return Recorded([row.scene for row in rows], ended=advance(connection, job).state not in ACTIVE)
+    ended = advance(connection, job).state not in ACTIVE
+    return Recorded([row.scene for row in rows], ended, complete=job.finished == job.total)
 
 
 def _lock(connection: Connection, ids: Sequence[str]) -> Sequence[Row[Any]]:

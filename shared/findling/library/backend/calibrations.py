@@ -10,24 +10,23 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, delete, insert, select
+from sqlalchemy import Row, delete, select
 
 from findling.library.backend.conductor import Aims, Conductor, Turn, background_blob
 from findling.library.backend.foreman import FEED_PERIOD, Chore, Foreman
-from findling.library.backend.jobs import Jobs, amend, end, job_row, open_job
+from findling.library.backend.jobs import Jobs, end, ended_job, open_job, sound, start_round
 from findling.library.backend.schema import jobs, tasks
 from findling.library.curator import Curator, searchable
 from findling.library.reports import ACTIVE, JobInfo
 from findling.library.store import LEASE
 from findling.library.versions import file_hash
-from findling.pipeline.errors import ConflictError, UnavailableError
+from findling.pipeline.errors import UnavailableError
 from findling.pipeline.operators import fingerprint
 from findling.pipeline.queue.tasks import failed, step_of
-from findling.pipeline.rpc.status import error_of
 from findling.pipeline.telemetry import log_fields
 from findling.shared.calibration import Brief
 from findling.shared.context import Context
-from findling.shared.errors import CancelledError, FindlingError, InputError
+from findling.shared.errors import CancelledError, FindlingError
 from findling.v1 import queue_pb2 as pb
 from findling.v1.calibration_pb2 import CalibrationReport
 
@@ -59,13 +58,9 @@ class Calibrations:
 
     def report(self, id: str) -> CalibrationReport:
         with self._store.database.transaction() as connection:
-            job = job_row(connection, id)
-        if job.doing is None:
-            raise InputError(f"the job {id} is a search, which has no report")
-        if job.state != "done":
-            raise ConflictError(f"the calibration {id} is {job.state}, and has no report")
+            job = ended_job(connection, id, "calibration")
         (ending,) = self._results(job)
-        return _sound(ending).report
+        return sound(ending).report
 
     def _open(self, catalog: str, aims: Aims) -> str:
         step = step_of(self._curator.derived.outcomes.calibration.operator)
@@ -78,12 +73,13 @@ class Calibrations:
                 aims.version,
                 pb.Task(lane=pb.LANE_BULK, steps=[step]),
                 doing="Starting",
+                kind="calibration",
                 **columns,
             )
         return str(job.id)
 
     def _advance_all(self) -> None:
-        complete = jobs.c.state == "running", jobs.c.doing.is_not(None), jobs.c.finished == jobs.c.total
+        complete = jobs.c.state == "running", jobs.c.kind == "calibration", jobs.c.finished == jobs.c.total
         with self._store.database.transaction() as connection:
             waiting = connection.execute(select(jobs).where(*complete).order_by(jobs.c.id)).all()
         for job in waiting:
@@ -96,7 +92,7 @@ class Calibrations:
             with self._store.holder() as holder:
                 conductor = Conductor(self._curator, job.id, Aims(*job.aims), holder)
                 context = Context(cancelled=self._closing.is_set)
-                return conductor.after(job.catalog, job.round, list(map(_sound, results)), context)
+                return conductor.after(job.catalog, job.round, list(map(sound, results)), context)
         except (UnavailableError, CancelledError):
             raise
         except Exception as error:
@@ -105,31 +101,18 @@ class Calibrations:
 
     def _commit(self, old: Row[Any], turn: Turn) -> None:
         """The ending is kept as the one result of a last round, and so lasts as long as the job."""
-        rows: list[dict[str, Any]] = [{"scene": blob, "due": 0} for blob in turn.trials]
+        rows: list[dict[str, Any]] = [{"scene": blob} for blob in turn.trials]
         if turn.ending is not None:
             rows = [{"result": turn.ending.SerializeToString()}]
-        still = jobs.c.id == old.id, jobs.c.round == old.round, jobs.c.state == "running"
         with self._store.database.writing() as connection:
-            if not (job := connection.execute(select(jobs).where(*still).with_for_update()).first()):
+            if not (job := start_round(connection, old, turn.title, rows)):
                 return
-            connection.execute(delete(tasks).where(tasks.c.job == job.id))
-            new = insert(tasks).values(job=job.id, round=job.round + 1, name="", attempts=0)
-            connection.execute(new, [row | {"ordinal": ordinal} for ordinal, row in enumerate(rows)])
-            job = amend(connection, job, round=job.round + 1, doing=turn.title, total=len(rows), finished=0)
+            connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.round < job.round))
             if turn.ending is not None:
-                failures = int(turn.ending.HasField("failure"))
-                end(connection, amend(connection, job, finished=1, failed=failures), "done")
+                end(connection, job, "done")
         (self._foreman.feeding if turn.ending is None else self._foreman.tidying).wake()
 
     def _results(self, job: Row[Any]) -> list[pb.TaskResult]:
         query = select(tasks.c.result).where(tasks.c.job == job.id, tasks.c.round == job.round)
         with self._store.database.transaction() as connection:
             return list(map(pb.TaskResult.FromString, connection.scalars(query.order_by(tasks.c.ordinal))))
-
-
-def _sound(result: pb.TaskResult) -> pb.TaskResult:
-    if result.HasField("failure"):
-        # Never of a kind that invites another try: the task has had all of its own.
-        error = error_of(result.failure.code, result.failure.message)
-        raise error if isinstance(error, InputError) else FindlingError(str(error))
-    return result

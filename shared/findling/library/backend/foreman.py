@@ -9,7 +9,7 @@ from queue import Empty
 from findling.library.backend import metrics
 from findling.library.backend.backlog import Backlog, Recorded
 from findling.library.backend.executor import Executor
-from findling.library.backend.jobs import Jobs
+from findling.library.backend.jobs import BLOBS, Jobs
 from findling.library.backend.limits import Limits
 from findling.library.store import Store
 from findling.pipeline.queue.dispatcher import Answer, DeadLetter
@@ -67,6 +67,8 @@ class Foreman:
         self._backlog = Backlog(store.database, self._window, limits.lease or executor.lease)
         self._in_hand: list[Answer | DeadLetter] = []
         self._freed = 0
+        self.after_rounds: list[Chore] = []
+        """These are woken whenever a job has all the results of a round."""
         self.feeding = Chore("feeding", self._feed, FEED_PERIOD)
         self.tidying = Chore("tidying", self._tidy, limits.abandon_after / 10)
         self._collecting = Chore("collecting", self._collect, 0)
@@ -106,10 +108,14 @@ class Foreman:
         if self._freed >= self._window / 4:  # Feeding costs the same for one task as for many.
             self._freed = 0
             self.feeding.wake()
+        for chore in self.after_rounds if any(record.complete for record in records) else ():
+            chore.wake()
         if any(record.ended for record in records):
             self.tidying.wake()
-        elif scenes:
-            self._store.blobs.delete(scenes)
+        elif spent := [
+            key for key in scenes if key.startswith(f"{BLOBS}/")
+        ]:  # The others are a collection's.
+            self._store.blobs.delete(spent)
 
     def _tidy(self) -> None:
         self._jobs.tidy()

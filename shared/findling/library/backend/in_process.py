@@ -20,6 +20,7 @@ from findling.pipeline.errors import UnavailableError
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.queue.cargo import Cargo
 from findling.pipeline.queue.dispatcher import Answer, DeadLetter
+from findling.pipeline.queue.errands import Errands
 from findling.pipeline.queue.tasks import failed, step_of
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import CALIBRATION, Step
@@ -53,6 +54,7 @@ class InProcess:
     def __init__(self, recogniser: Recogniser, blobs: Blobs) -> None:
         self.inbox: Queue[Answer | DeadLetter] = Queue()
         self._recogniser, self._blobs, self._models = recogniser, blobs, ModelCache()
+        self._errands = Errands(blobs.objects)
         self._recogniser_for = lru_cache(maxsize=8)(self._load)
         self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")
         self._turns = threading.Semaphore(2 * CORES)  # More at once would only cost memory.
@@ -124,6 +126,8 @@ class InProcess:
         context = Context(threads=threads)
         if task.steps[0].stage == CALIBRATION:
             return _result(task, partial(self._trial, task, context))
+        if task.HasField("errand"):
+            return _result(task, partial(self._errands.run, task, context))
         if (scene := self._blobs.get(task.scene_blob)) is None:
             return failed(task, NotFoundError("the store has lost the scene"))
         return _result(task, partial(self._detect, task, scene, context))

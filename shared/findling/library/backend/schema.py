@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text, text
 
-from findling.library.schema import metadata
+from findling.library.collections.schema import metadata  # With their tables, it has them all.
 
 # Times here and in `tasks` are seconds since 1970.
 jobs = Table(
@@ -21,8 +21,9 @@ jobs = Table(
     Column("failed", BigInteger, nullable=False),
     Column("created", Double, nullable=False),
     Column("touched", Double, nullable=False),
-    Column("aims", JSON),  # What a calibration was asked for, and on which version.
-    Column("doing", Text),  # The title of its round. Null for a search.
+    Column("aims", JSON),  # What it was asked for, unless it detects.
+    Column("doing", Text),  # The title of its round, likewise.
+    Column("kind", Text, nullable=False, server_default="detection"),  # A `Kind`.
 )
 
 tasks = Table(
@@ -38,6 +39,7 @@ tasks = Table(
     Column("attempts", Integer, nullable=False),
     Column("last_chance", Integer),  # After a dead letter: the attempt from which another one is final.
     Column("result", LargeBinary),  # A TaskResult.
+    Column("extra", LargeBinary),  # A Task that is merged into its job's template.
     Index(
         "ix_tasks_undone",
         "job",

@@ -34,6 +34,10 @@ class Cargo:
         # A copy, since numba compiles every kernel again for read-only arrays.
         return self._models.get(name) or self._models.put(name, unpack_model(bytearray(self._get(name))))
 
+    def put(self, name: str, data: bytes) -> None:
+        with _translated(name):
+            self._blobs.put(name, data)
+
     def file(self, name: str) -> bytes:
         return bytes(self._get(name))
 
@@ -50,8 +54,7 @@ class Cargo:
             return pb.Parcel(product=pack_kind(product), contents=contents)
         # A name of its own, so that copies of a task never delete each other's products.
         name = f"{task.blob_prefix.rstrip('/')}/{product}-{uuid.uuid4().hex}"
-        with _translated(name):
-            self._blobs.put(name, data)
+        self.put(name, data)
         return pb.Parcel(product=pack_kind(product), blob=name)
 
     def drop(self, parcels: Iterable[pb.Parcel]) -> None:

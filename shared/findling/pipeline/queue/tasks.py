@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
+from importlib.metadata import version
 
 from google.protobuf.message import DecodeError
 
@@ -15,6 +17,9 @@ from findling.pipeline.rpc.status import error_of, status_of
 from findling.shared.products import Detections
 from findling.shared.query import Query
 from findling.v1 import queue_pb2 as pb
+
+ERRANDS = {"encoding": "digest", "matching": "shortlist", "verification": "glance"}
+"""What the workers of each stage also do, for collections."""
 
 
 def first_task(
@@ -56,13 +61,23 @@ def step_of(operator: Operator, model_blob: str = "") -> pb.Step:
     )
 
 
+def errand_step(errand: str, probe_blob: str = "") -> pb.Step:
+    """Its queue is named for the release, so that a worker need not load the index to know it."""
+    return pb.Step(stage=errand, implementation="index", version=_release(), model_blob=probe_blob)
+
+
+@cache
+def _release() -> str:
+    return version("findling")
+
+
 def parse_task(body: bytes) -> pb.Task | None:
     """None if this is no task that a worker could follow to a result."""
     try:
         task = pb.Task.FromString(body)
     except DecodeError:
         return None
-    ends = task.steps and task.steps[-1].stage in ("verification", CALIBRATION)
+    ends = task.steps and task.steps[-1].stage in ("verification", CALIBRATION, *ERRANDS.values())
     return task if task.lane in LANES and ends else None
 
 

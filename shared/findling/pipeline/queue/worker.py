@@ -21,7 +21,8 @@ from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.operators import Operator
 from findling.pipeline.queue.broker import Broker, Delivery, Queue
 from findling.pipeline.queue.cargo import Cargo, SupersededError
-from findling.pipeline.queue.tasks import failed, parse_task, step_of
+from findling.pipeline.queue.errands import Errands
+from findling.pipeline.queue.tasks import ERRANDS, errand_step, failed, parse_task, step_of
 from findling.pipeline.queue.topology import LANES, result_queue, task_queue
 from findling.pipeline.rpc.arrays import pack_size
 from findling.pipeline.rpc.products import pack_detections, unpack_query
@@ -59,7 +60,10 @@ class Worker:
         """A worker of calibration is given that, and its one operator."""
         self.listening, self._calibration = threading.Event(), calibration
         self._broker, self._cargo, self._time_limit = broker, Cargo(blobs, models), time_limit
-        lanes = [(task_queue(step_of(op), lane), op) for lane in LANES for op in operators]
+        self._errands = Errands(blobs)
+        steps = [(step_of(op), op) for op in operators]
+        steps += [(errand_step(ERRANDS[step.stage]), op) for step, op in steps if step.stage in ERRANDS]
+        lanes = [(task_queue(step, lane), op) for lane in LANES for step, op in steps]
         self._queues: dict[str, Queue] = {queue.name: queue for queue, _ in lanes}
         self._operators = {queue.name: operator for queue, operator in lanes}
 
@@ -95,6 +99,8 @@ class Worker:
             with _watchdog(self._time_limit), measured(operator, "queue"):
                 if self._calibration:
                     return run_trial(task, self._calibration, self._cargo, Context())
+                if task.HasField("errand"):
+                    return self._errands.run(task, Context())
                 return self._advance(task, _configured(operator, task.steps[0].settings))
         except (UnavailableError, SupersededError):
             raise

@@ -1,0 +1,222 @@
+"""A collection's search as a job of rounds: a shortlist of each shard, then glances and searches.
+
+Every round's results stay until the end, and any gateway that sees a complete round goes over them all
+to work out the next. The outcome is kept as the results of a last round.
+"""
+
+import json
+import logging
+import uuid
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, delete, select
+
+from findling.library.backend.foreman import Foreman
+from findling.library.backend.jobs import (
+    BLOBS,
+    amend,
+    end,
+    ended_job,
+    info_of,
+    job_row,
+    open_job,
+    opened_by,
+    put_tasks,
+    sound,
+    start_round,
+)
+from findling.library.backend.schema import jobs, tasks
+from findling.library.collections import hunt
+from findling.library.collections.quarry import candidates, count_pictures
+from findling.library.collections.records import Shelf, shards_of
+from findling.library.collections.reports import Haul, Look
+from findling.library.collections.searching import unverified
+from findling.library.collections.stacks import Stacks
+from findling.library.reports import JobInfo
+from findling.library.store import hold
+from findling.library.versions import file_of
+from findling.pipeline.archive import unpack_record
+from findling.pipeline.calibration.messages import pack_arrays
+from findling.pipeline.errors import UnavailableError
+from findling.pipeline.indexing.leads import ranked
+from findling.pipeline.queue.tasks import errand_step, failed
+from findling.pipeline.rpc.arrays import pack_size
+from findling.pipeline.rpc.products import pack_detections, unpack_detections, unpack_query
+from findling.pipeline.telemetry import log_fields
+from findling.shared.calibration import Record
+from findling.shared.errors import FindlingError, InputError
+from findling.shared.model import Model
+from findling.shared.pictures import Page
+from findling.v1 import queue_pb2 as pb
+
+log = logging.getLogger(__name__)
+
+
+class Request(NamedTuple):
+    id: str
+    digest: str
+    """Of all that it asks for."""
+    shelf: Shelf
+    top: int | None
+
+
+class Hunts:
+    def __init__(self, stacks: Stacks, foreman: Foreman) -> None:
+        self._stacks, self._store, self._foreman = stacks, stacks.store, foreman
+        self._ranking = lru_cache(maxsize=4)(self._rank)
+
+    def create(self, request: Request, version: str, detect: pb.Task, probe: Model) -> JobInfo:
+        """The job pins the collection's shards. `detect` is the task for a candidate, less its scene."""
+        aims = {"shelf": request.shelf, "top": request.top, "detect": detect.SerializeToString().hex()}
+        names = {"request": request.id, "search": request.digest, "catalog": request.shelf.name}
+        template = pb.Task(lane=pb.LANE_INTERACTIVE)
+        with self._store.database.locked() as connection:
+            job = opened_by(connection, request.id, request.digest) or info_of(
+                open_job(
+                    connection, version, template, kind="search", doing="Shortlisting", aims=aims, **names
+                )
+            )
+        self._store.blobs.put_model(_probe_blob(job.id), probe)
+        with self._store.database.locked() as connection:
+            if (row := job_row(connection, job.id, lock=True)).state == "open":
+                keys = [
+                    one.key
+                    for one in self._stacks.searchable(request.shelf, shards_of(connection, request.shelf))
+                ]
+                hold(connection, job.id, keys, lease=None)
+                rows = [self._shortlisting(job.id, number, key) for number, key in enumerate(keys)]
+                row = put_tasks(connection, row, rows, state="running", aims=aims | {"shards": keys})
+        self._foreman.feeding.wake()
+        return info_of(row)
+
+    def outcome(self, id: str) -> Haul:
+        with self._store.database.transaction() as connection:
+            job = ended_job(connection, id, "search")
+            rows = connection.execute(select(tasks).where(tasks.c.job == id).order_by(tasks.c.ordinal)).all()
+        if "summary" not in job.aims:
+            sound(pb.TaskResult.FromString(rows[0].result))
+        return Haul.of(list(map(_look, rows)), *job.aims["summary"])
+
+    def advance_all(self) -> None:
+        complete = jobs.c.kind == "search", jobs.c.state == "running", jobs.c.finished == jobs.c.total
+        with self._store.database.transaction() as connection:
+            waiting = connection.execute(select(jobs).where(*complete).order_by(jobs.c.id)).all()
+        for job in waiting:
+            with log_fields(job=job.id):
+                try:
+                    self._advance(job)
+                except UnavailableError:
+                    raise
+                except Exception as error:
+                    log.warning("the search failed: %s", error, exc_info=not isinstance(error, FindlingError))
+                    self._end(job, [{"result": failed(pb.Task(), error).SerializeToString()}], job.aims)
+
+    def _advance(self, job: Row[Any]) -> None:
+        shelf, detect = Shelf(*job.aims["shelf"]), pb.Task.FromString(bytes.fromhex(job.aims["detect"]))
+        with self._store.database.transaction() as connection:
+            done = select(tasks).where(tasks.c.job == job.id, tasks.c.round <= job.round)
+            rows = connection.execute(done).all()
+        for row in (row for row in rows if not row.round):
+            self._check_shortlist(shelf, row)
+        ranking, records = self._ranking(job.id, len(job.aims["shards"])), self._stacks.records
+        seen = {
+            step: _seen(step, row) for row in rows if row.round for step in [hunt.Step(*json.loads(row.name))]
+        }
+        fixed = unpack_query(detect.query).min_score is not None
+        wish = hunt.Wish(count_pictures(records, shelf, ranking), job.aims["top"], fixed)
+        if isinstance(errands := hunt.advance(candidates(records, shelf, ranking), seen, wish), Haul):
+            summary = errands.pictures, errands.checked, errands.stopped_early
+            self._end(
+                job, list(map(_kept, errands.hits + errands.unverified)), job.aims | {"summary": summary}
+            )
+            return
+        new = [self._looking(job.id, shelf, detect, *errand) for errand in errands.items()]
+        with self._store.database.writing() as connection:
+            start_round(connection, job, "Verifying", new)
+        self._foreman.feeding.wake()
+
+    def _end(self, old: Row[Any], rows: Sequence[dict[str, Any]], aims: dict[str, Any]) -> None:
+        with self._store.database.writing() as connection:
+            if job := start_round(connection, old, "Search", rows):
+                connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.round < job.round))
+                end(connection, amend(connection, job, aims=aims), "done")
+        self._foreman.tidying.wake()
+
+    def _check_shortlist(self, shelf: Shelf, row: Row[Any]) -> None:
+        """If its shard is to blame, the next indexing will mend that."""
+        if (result := pb.TaskResult.FromString(row.result)).HasField("failure"):
+            if not self._store.blobs.get_model(row.scene):
+                self._stacks.condemn(row.scene)
+            self._stacks.searchable(shelf)
+            sound(result)
+
+    def _rank(self, id: str, shards: int) -> Record:
+        blobs = (self._store.blobs.get(_shortlist_blob(id, number)) for number in range(shards))
+        return ranked([unpack_record(blob or b"") for blob in blobs])
+
+    def _shortlisting(self, id: str, number: int, shard: str) -> dict[str, Any]:
+        errand = pb.Errand(recipe=self._stacks.index.recipe, output_blob=_shortlist_blob(id, number))
+        task = pb.Task(steps=[errand_step("shortlist", _probe_blob(id))], errand=errand)
+        return {"scene": shard, "extra": task.SerializeToString()}
+
+    def _looking(
+        self, id: str, shelf: Shelf, detect: pb.Task, step: hunt.Step, candidate: hunt.Candidate
+    ) -> dict[str, Any]:
+        task, lead = pb.Task(steps=detect.steps, query=detect.query), candidate.lead
+        if step.glance:
+            errand = pb.Errand(
+                recipe=self._stacks.index.recipe, lead=pack_arrays({"views": lead.views, "poses": lead.poses})
+            )
+            task = pb.Task(steps=[errand_step("glance", _probe_blob(id))], errand=errand)
+        try:
+            return {
+                "name": json.dumps(step),
+                "scene": self._scene(id, shelf, candidate),
+                "extra": task.SerializeToString(),
+            }
+        except InputError as error:
+            return {"name": json.dumps(step), "result": failed(pb.Task(), error).SerializeToString()}
+
+    def _scene(self, id: str, shelf: Shelf, candidate: hunt.Candidate) -> str:
+        """A blob of the picture. Workers read neither paths nor pages."""
+        if shelf.uploaded and not candidate.page:
+            return shelf.copy_key(candidate.lead.hash)
+        file, key = (
+            self._stacks.contents(shelf, candidate.path, candidate.lead.hash),
+            f"{BLOBS}/{id}/{uuid.uuid4().hex}",
+        )
+        self._store.blobs.put(key, file_of(Page(file, candidate.page), bgr=False) if candidate.page else file)
+        return key
+
+
+def _probe_blob(id: str) -> str:
+    return f"{BLOBS}/{id}/probe"
+
+
+def _shortlist_blob(id: str, number: int) -> str:
+    return f"{BLOBS}/{id}/shortlist-{number}"
+
+
+def _seen(step: hunt.Step, row: Row[Any]) -> Look | float:
+    result = pb.TaskResult.FromString(row.result)
+    return result.glance if step.glance and not result.HasField("failure") else _look(row)
+
+
+def _look(row: Row[Any]) -> Look:
+    (_, path, page), result = json.loads(row.name), pb.TaskResult.FromString(row.result)
+    if result.HasField("failure"):
+        return unverified(path, page, result.failure.message)
+    size = result.scene_size.width, result.scene_size.height
+    return Look(path, page, size, unpack_detections(result.detections), result.worked_ms)
+
+
+def _kept(look: Look) -> dict[str, Any]:
+    """The reverse of `_look`."""
+    if look.error is None:
+        found = pack_detections(look.detections)
+        result = pb.TaskResult(scene_size=pack_size(look.size), detections=found, worked_ms=look.worked_ms)
+    else:
+        result = failed(pb.Task(), FindlingError(look.error.rpartition(": unverified: ")[2]))
+    return {"name": json.dumps(hunt.Step(False, look.path, look.page)), "result": result.SerializeToString()}
