@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from findling.gateway.collections import collection_service
 from findling.gateway.inspection import inspection_service
 from findling.gateway.rehearsal import rehearse
 from findling.gateway.service import gateway_service
@@ -70,7 +71,12 @@ def _serve(
     with closing(store.database), closing(Backend(store, route, limits, broker_url)) as backend:
         inspections = Inspections(backend)
         app = web_app(backend, inspections, listener.token, sample, broker=bool(broker_url))
-        services = [gateway_service(backend, stop), inspection_service(inspections), *stages]
+        services = [
+            gateway_service(backend, stop),
+            collection_service(backend.collections),
+            inspection_service(inspections),
+            *stages,
+        ]
         with serving_http(app, listener, http_port) as url, serving(services, listener, handlers=HANDLERS):
             print(f"The console is at {url}", flush=True)
             if sample and not broker_url and route == DEFAULT_ROUTE:  # A plug-in may mind being called.
