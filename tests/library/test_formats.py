@@ -26,9 +26,12 @@ def test_its_objects_are_found(old):
     for place, object in enumerate([TEA, SOAP, TIN]):
         scene = paste(scene, object, (60 + 100 * place, 60))
     with open_library(old) as library:
-        assert [(one.name, one.objects) for one in library.catalogs()] == [("empty", 0), ("shop", 3)]
+        assert [(one.name, one.objects) for one in library.catalogs() if one.name != "later"] == [
+            ("empty", 0),
+            ("shop", 3),
+        ]
         found = sorted(library.finder("shop").find(scene), key=lambda one: one.center)
-    assert [(one.object, one.view) for one in found] == [(one.object, one.view) for one in examples()[:3]]
+    assert [(one.object, one.view) for one in found] == [(one.object, one.view) for one in examples()]
 
 
 def test_its_calibration_is_kept(old):
@@ -37,3 +40,11 @@ def test_its_calibration_is_kept(old):
     store.sweep()
     store.database.close()
     assert unpack_record(store.blobs.get(f"outcomes/{hash}"))["thresholds"].shape == (3,)
+
+
+@pytest.mark.parametrize("file", STORES[1:], ids=lambda file: file.stem)
+def test_its_negatives_and_sketches_stay_so(file, tmp_path):
+    shutil.unpack_archive(file, tmp_path)
+    with open_library(tmp_path) as library:
+        kinds = [view[:4] for view in library.contents("later")]
+    assert kinds == [("sail", "drawn", False, True), ("tin", "boxed", True, False)]

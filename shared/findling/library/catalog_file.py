@@ -93,8 +93,8 @@ class CatalogFile:
     def __init__(self, file: IO[bytes]) -> None:
         check_size(size := file.seek(0, io.SEEK_END))
         with _unzipping():
-            self._archive = zipfile.ZipFile(_Frugal(file))  # type: ignore[call-overload]
-            self._archive.fp = file
+            self._archive = zipfile.ZipFile(_Frugal(file))
+            self._archive.fp = file  # Members are bounded one by one.
         if sum(one.file_size for one in self._archive.infolist()) > max(SMALL, MOST_SHRINKING * size):
             raise LimitError(f"it would unpack to more than the limit of {MOST_SHRINKING} times its size")
         manifest = _parsed(self._read(MANIFEST, MOST_MANIFEST_BYTES))

@@ -78,8 +78,8 @@ def _edges(view: View) -> tuple[float, float]:
     """The steepness of the strongest edges inside the object, seen with a sigma of 1 and of 2 pixels."""
     shrink = min(1, SIDE / math.sqrt(view.mask.size))
     size = [max(1, round(side * shrink)) for side in view.size]
-    layers = np.dstack([view.pixels, view.mask]).astype(np.float32)
-    layers = cv2.resize(layers, size, interpolation=cv2.INTER_AREA)
+    whole = np.dstack([view.pixels, view.mask]).astype(np.float32)
+    layers = cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
     # A loose mask takes in a rim of the backdrop, whose edge is no part of the object.
     inside = cv2.erode((layers[..., 3] > 0.99).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
     if not inside.any():

@@ -73,7 +73,9 @@ def read_in_batches(
 
 def _photo(example: Example) -> Hashable:
     picture = example.picture
-    return picture if isinstance(picture, str | os.PathLike | bytes | Page) else (id(picture), example.bgr)
+    if isinstance(picture, str | os.PathLike):
+        return os.fspath(picture)
+    return picture if isinstance(picture, bytes | Page) else (id(picture), example.bgr)
 
 
 class _Once:

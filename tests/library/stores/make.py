@@ -7,6 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from findling.client import Example, open_library
@@ -25,12 +26,22 @@ def examples():
     ]
 
 
+def later_examples():
+    """What the second format added."""
+    sail = cv2.polylines(flat(size=(90, 70)), [np.array([[9, 9], [80, 20], [40, 60]])], True, (0, 0, 0), 2)
+    return [
+        Example(textured_object(4, (64, 48)), "tin", "boxed", negative=True),
+        Example(sail, "sail", "drawn", sketch=True),
+    ]
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         with open_library(folder) as library:
             library.add("shop", examples())
             library.calibrate("shop", false_hits=0.001)
             library.add("empty", [])
+            library.add("later", later_examples())
         with zipfile.ZipFile(Path(__file__).with_name(f"{REVISION}.zip"), "x", zipfile.ZIP_DEFLATED) as kept:
             for file in sorted(filter(Path.is_file, Path(folder).rglob("*"))):
                 if file.parent.name not in ("enrolled", "models"):
