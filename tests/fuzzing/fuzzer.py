@@ -81,12 +81,11 @@ class Fuzzer:
             if ended:
                 return
             if accepted and CHANGING.search(str(method)):
-                self.seeds.restock()
+                self.seeds.restock(method)
 
     def found(self):
         """The objects that the server finds in the sound scene, once it is shown the sound view again."""
-        self.seeds.restock()
-        detect = self.seeds.named("Detect")
+        self.seeds.restock(detect := self.seeds.named("Detect"))
         (reply,) = detect.replies(self._channel, self.seeds[detect].SerializeToString())
         return [one.object for one in reply.result.detections if one.score > 0.5]
 

@@ -5,7 +5,9 @@ values and from the replies so far, until no more methods can be made to work.
 """
 
 import pkgutil
+from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 from importlib import import_module
 from itertools import count
 from typing import NamedTuple
@@ -18,12 +20,12 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 import findling.v1
 from findling.shared.pictures import encode_png
-from findling.v1 import gateway_pb2, products_pb2, stage_pb2
+from findling.v1 import collections_pb2, gateway_pb2, products_pb2, stage_pb2
 from tests.fuzzing.files import PACKET, SCENE
 
 PATIENCE = 180  # Seconds, after which a call hangs. The first may have kernels to compile.
 PICTURES = encode_png(PACKET), encode_png(SCENE)
-ENDING = ("Cancel", "Delete", "Remove", "Seal")  # Such methods use up what the others need.
+ENDING = ("Cancel", "Delete", "Forget", "Remove", "Seal")  # Such methods use up what the others need.
 
 
 class Method(NamedTuple):
@@ -81,14 +83,14 @@ class Seeds:
     def __init__(self, channel):
         self._channel, self.methods = channel, methods_of(channel)
         self._known, self._numbers, self._passed_over = _given(), count(), set()
-        self.refusals = {}
+        self._given, self.refusals = set(self._known), {}
         """For each method that has no request that works, the reason."""
         # Enrolment comes first, since bare views may be compiled too.
         waiting = sorted(self.methods, key=lambda method: method.name != "Enrol")
         waiting = [method for method in waiting if not method.name.startswith(ENDING)]
         while len(left := [method for method in waiting if not self._works(method)]) < len(waiting):
             waiting = left
-        self.restock()
+        self.restock(*self.methods)
 
     def __getitem__(self, method):
         fields = {"request_id": f"request {next(self._numbers)}"}
@@ -100,20 +102,30 @@ class Seeds:
         names = method.request.DESCRIPTOR.fields_by_name
         return method.request(**{name: value for name, value in fields.items() if name in names})
 
-    def restock(self):
-        """Undo what requests have done to the catalog, and make again what they have used up."""
-        for name in ("DeleteCatalog", "AddViews", "CreateSnapshot", "CreateJob"):
-            self._works(self.named(name))
-        self.refusals.pop(self.named("DeleteCatalog"), None)
+    def restock(self, *culprits):
+        """Undo what these methods may have done, and make again what they may have used up."""
+        if any("CollectionService" in str(culprit) for culprit in culprits):
+            self._make("CreateIndexing", "AddFiles")
+            sealing = gateway_pb2.SealJobRequest(job=self._known["indexing", "job"])
+            with suppress(grpc.RpcError):
+                self.named("SealJob").replies(self._channel, sealing.SerializeToString())
+            self._make("CreateIndexing")
+        if any("CollectionService" not in str(culprit) for culprit in culprits):
+            self._make("DeleteCatalog", "AddViews", "CreateSnapshot", "CreateJob")
+            self.refusals.pop(self.named("DeleteCatalog"), None)
 
     @property
     def plain(self):
         """What a request over HTTP can use."""
         known = {name: self._known[name] for name in ("catalog", "object")}
-        return known | {"job": self._known["search", "job"], "file": self._known["piece"]}
+        return known | {"job": self._known["scenes", "job"], "file": self._known["piece"]}
 
     def named(self, name):
         return next(method for method in self.methods if method.name == name)
+
+    def _make(self, *names):
+        for name in names:
+            self._works(self.named(name))
 
     def _works(self, method):
         try:
@@ -138,13 +150,14 @@ class Seeds:
                 self._known[_scope(method), "job"] = value.id
             elif field.name in ("model", "outcome"):
                 self._known[method.service, _kind(field)] = value
-            elif field.name not in ("model_hash", "objects", "catalog", "piece"):
+            elif field.name not in ("model_hash", "objects", "piece") and field.name not in self._given:
                 self._known[field.name, _kind(field)] = value
 
 
 def _scope(method):
-    """A calibration's job is not a search's."""
-    return "calibration" if "Calibration" in method.name else "search"
+    """The kind of job that it makes or takes."""
+    words = {"Calibration": "calibration", "Indexing": "indexing", "AddFiles": "indexing", "Search": "search"}
+    return next((kind for word, kind in words.items() if word in method.name), "scenes")
 
 
 def _kind(field):
@@ -155,10 +168,16 @@ def _given():
     packet, scene = PICTURES
     view = stage_pb2.View(object="packet", name="front", picture={"file": packet})
     upload = gateway_pb2.Scene(name="scene.png", file=scene)
+    file = collections_pb2.IndexedFile(path=b"/scene.png", size=len(scene), hash=sha256(scene).hexdigest())
     return {
         "catalog": "shop",
         "object": "packet",
         "replace": True,
+        "collection": "album",
+        "path": file.path,
+        "paths": [file.path],
+        ("files", ("IndexedFile", True)): [file],
+        ("files", ("UploadedFile", True)): [collections_pb2.UploadedFile(file=file, contents=scene)],
         ("view", ("ViewName", False)): gateway_pb2.ViewName(object="packet", view="front"),
         "backgrounds": [scene],
         "search": gateway_pb2.Search(catalog="shop", query={"min_score": 0.01}),
