@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self, TypeAlias, overload
 
 from findling.client.finder import Finder
+from findling.library.collections.reports import CollectionInfo
 from findling.library.examples import Example, Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress, ViewInfo
 from findling.pipeline.calibration.report import CalibrationReport
@@ -18,6 +19,7 @@ from findling.shared.pictures import Source
 from findling.shared.views import View
 
 if TYPE_CHECKING:
+    from findling.client.collections import Collection
     from findling.client.remote.library import RemoteLibrary
 
 Place: TypeAlias = str | os.PathLike[str]
@@ -112,6 +114,14 @@ class Library(ABC):
     @abstractmethod
     def finder_of(self, examples: Examples) -> Finder:
         """A finder of examples that join no catalog. One that cannot be used raises `InputError`."""
+
+    @abstractmethod
+    def collection(self, name: str) -> "Collection":
+        """The collection of this name, to index or to search. It need not exist yet."""
+
+    @abstractmethod
+    def collections(self) -> list[CollectionInfo]:
+        """All collections, by name."""
 
     @abstractmethod
     def close(self) -> None:

@@ -3,10 +3,14 @@
 import os
 from collections.abc import Iterable
 
+from findling.client.collections import Collection
 from findling.client.finder import Finder
 from findling.client.library import Library, Place
+from findling.client.local_collections import LocalCollection
 from findling.library.backgrounds import background_files
 from findling.library.calibrating import calibrate
+from findling.library.collections.reports import CollectionInfo
+from findling.library.collections.stacks import Stacks
 from findling.library.curator import Curator
 from findling.library.examples import Example, Examples
 from findling.library.reports import AddReport, CatalogInfo, ObjectInfo, Progress, ViewInfo
@@ -23,6 +27,7 @@ from findling.shared.views import View
 class LocalLibrary(Library):
     def __init__(self, folder: str | os.PathLike[str] | None, route: Route) -> None:
         self._curator = Curator(Store.open(folder), route)
+        self._stacks = Stacks(self._curator.store)
 
     def add(self, catalog: str, examples: Examples, *, on_progress: Progress | None = None) -> AddReport:
         return self._curator.add(catalog, examples, Context(), on_progress)
@@ -95,6 +100,12 @@ class LocalLibrary(Library):
 
     def finder_of(self, examples: Examples) -> Finder:
         return Finder(examples, route=self._curator.route)
+
+    def collection(self, name: str) -> Collection:
+        return LocalCollection(name, self._curator, self._stacks)
+
+    def collections(self) -> list[CollectionInfo]:
+        return self._stacks.records.summaries()
 
     def close(self) -> None:
         self._curator.store.database.close()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from findling.pipeline.errors import BusyError, UnavailableError
 from findling.pipeline.rpc.channel import connect
 from findling.pipeline.rpc.status import translated
+from findling.v1.collections_pb2_grpc import CollectionServiceStub
 from findling.v1.gateway_pb2_grpc import GatewayServiceStub
 from findling.v1.inspection_pb2_grpc import InspectionServiceStub
 
@@ -24,6 +25,7 @@ class Connection:
         self._name = f"the gateway at {address}"
         self._has_answered = False
         self.stub = GatewayServiceStub(self._channel)
+        self.collections = CollectionServiceStub(self._channel)
         self.inspection = InspectionServiceStub(self._channel)
 
     def once(self, call: Callable[[], Outcome]) -> Outcome:

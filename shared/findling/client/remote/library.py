@@ -7,9 +7,11 @@ from functools import partial
 from itertools import chain
 from typing import NoReturn, Unpack
 
+from findling.client.collections import Collection
 from findling.client.finder import Finder, NamedScene, many, paged
 from findling.client.library import Library, Place
 from findling.client.queries import Wishes, query_of
+from findling.client.remote.collections import RemoteCollection, list_collections
 from findling.client.remote.connection import Connection
 from findling.client.remote.finder import RemoteFinder
 from findling.client.remote.jobs import RemoteJob
@@ -24,6 +26,7 @@ from findling.client.remote.messages import (
 )
 from findling.client.results import Result
 from findling.library.backgrounds import background_files
+from findling.library.collections.reports import CollectionInfo
 from findling.library.examples import Example, Examples, gather, numbered
 from findling.library.messages import PIECE, unpack_example
 from findling.library.reports import (
@@ -180,6 +183,12 @@ class RemoteLibrary(Library):
     def finder_of(self, examples: Examples) -> Finder:
         batches = pack_examples(numbered(examples), _refuse)
         return self._finder("", [pb.CreateSnapshotRequest(examples=batch) for batch in batches])
+
+    def collection(self, name: str) -> Collection:
+        return RemoteCollection(name, self._gateway)
+
+    def collections(self) -> list[CollectionInfo]:
+        return list_collections(self._gateway)
 
     def submit(
         self,

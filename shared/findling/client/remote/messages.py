@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC
-from typing import cast
+from typing import TypeVar, cast
+
+from google.protobuf.message import Message
 
 from findling.client.finder import NamedScene
 from findling.client.results import Result
@@ -26,11 +28,13 @@ from findling.shared.errors import InputError
 from findling.shared.pictures import split_page_name
 from findling.v1 import gateway_pb2 as pb
 
+Sent = TypeVar("Sent", bound=Message)
+
 BATCH_SIZE = 64
 BATCH_BYTES = 1 << 24
 
 
-def batched(messages: Iterable[pb.Scene]) -> Iterator[list[pb.Scene]]:
+def batched(messages: Iterable[Sent]) -> Iterator[list[Sent]]:
     """The same messages always give the same batches, which a resumed job relies on."""
     batch, size = [], 0
     for message in messages:
