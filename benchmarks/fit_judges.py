@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.sets import NAMES, PRINTED, Bench, parser_for
+from benchmarks.sets import DRAWN, NAMES, Bench, parser_for
 from benchmarks.trials import Trial, trials_of
 from findling.shared.arrays import Array
 from findling.shared.context import Context
@@ -31,9 +31,9 @@ from findling.verification.rounds import JUDGED
 from findling.verification.templates import Templates
 
 SEED = 2  # The benchmark draws its sets from seed 1.
-FITTED = (*(name for name in NAMES if name != "coil-paper"), *PRINTED)  # It has nothing hard to teach.
+FITTED = (*(name for name in NAMES if name != "coil-paper"), *DRAWN)  # It has nothing hard to teach.
 TREES, DEPTH = 200, 4
-MOST_ROWS = 20_000  # From each family of sets, for each round.
+MOST_ROWS = 12_000  # From each family of sets, for each round.
 Weights = dict[str, Array]
 
 

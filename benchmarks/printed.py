@@ -1,9 +1,9 @@
 """Draw a set of printed things, which the benchmark lacks: logos, packs in look-alike families, and photos.
 
-The judges are fitted on it too, so that they know flat colours, lettering and rows of touching copies.
+The judges are fitted on it too, so that they know flat colours, lettering and rows of touching copies,
+and that a mirror image is a stranger.
 """
 
-import json
 import string
 from pathlib import Path
 
@@ -11,14 +11,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from benchmarks.scenery import HEIGHT, WIDTH, Random, Stage, some_colour, write_set
 from findling.shared.arrays import Floats
-from findling.shared.geometry import project, rotation, scaling, translation, warp
-
-WIDTH, HEIGHT = 800, 600
-Random = np.random.Generator
+from findling.shared.geometry import rotation, scaling, translation
 
 
-def draw_set(folder: Path, photos: list[Path], seed: int, grey: bool, scenes: int = 70) -> None:
+def draw_printed(folder: Path, photos: list[Path], seed: int, grey: bool, scenes: int = 70) -> None:
     """A `grey` set is what an inspection camera sees: no colour, and flat silhouettes among the things."""
     rng = np.random.default_rng(seed)
     sources, grounds = photos[::2], photos[1::2]
@@ -28,31 +26,16 @@ def draw_set(folder: Path, photos: list[Path], seed: int, grey: bool, scenes: in
     things += [_part(rng) for _ in range(16 if grey else 4)]
     things = [thing.convert("LA").convert("RGBA") for thing in things] if grey else things
     known = [number for number in range(len(things)) if rng.random() < 0.55]
-    for number in known:
-        (folder / "objects" / f"thing{number}").mkdir(parents=True)
-        # A clear margin says that a plain border is part of the thing.
-        ImageOps.expand(things[number], int(number >= 24)).save(
-            folder / "objects" / f"thing{number}" / "front.png"
-        )
-    (folder / "scenes").mkdir()
-    images, notes = [], []
-    for image in range(scenes):
-        pixels, placed = _scene(things, grounds, rng)
-        Image.fromarray(pixels).convert("L" if grey else "RGB").save(
-            folder / "scenes" / f"{image:03}.jpg", quality=int(rng.integers(70, 96))
-        )
-        images.append({"id": image, "file_name": f"{image:03}.jpg", "width": WIDTH, "height": HEIGHT})
-        notes += [note | {"image_id": image} for note in placed if note["category_id"] in known]
-    categories = [{"id": number, "name": f"thing{number}"} for number in known]
-    notes = [note | {"id": number} for number, note in enumerate(notes)]
-    (folder / "truth.json").write_text(
-        json.dumps({"images": images, "annotations": notes, "categories": categories})
+    # A clear margin says that a plain border is part of the thing.
+    examples = {number: [ImageOps.expand(things[number], int(number >= 24))] for number in known}
+    drawn = (_scene(things, grounds, rng) for _ in range(scenes))
+    write_set(
+        folder, examples, ((scene.convert("L" if grey else "RGB"), notes) for scene, notes in drawn), rng
     )
 
 
-def _colour(rng: Random) -> tuple[int, ...]:
-    grey = rng.choice([15, 128, 245])
-    return tuple(np.round(grey + rng.choice([0, 1, 1]) * (rng.integers(0, 256, 3) - grey)).tolist())
+def some_pack(photos: list[Path], rng: Random) -> Image.Image:
+    return _packs(photos, rng)[0]
 
 
 def _word(rng: Random) -> str:
@@ -67,7 +50,7 @@ def _write(picture: Image.Image, word: str, down: float, size: float, colour: tu
 
 def _logo(rng: Random) -> Image.Image:
     logo = Image.new("RGBA", (400, int(rng.integers(160, 400))))
-    pen, colours = ImageDraw.Draw(logo), [_colour(rng) for _ in range(3)]
+    pen, colours = ImageDraw.Draw(logo), [some_colour(rng) for _ in range(3)]
     if rng.random() < 0.5:
         pen.ellipse((0, 0, *logo.size), colours[0])
     for _ in range(rng.integers(1, 4)):
@@ -87,19 +70,13 @@ def _crop(photos: list[Path], rng: Random, least: int, most: int) -> Image.Image
 def _packs(photos: list[Path], rng: Random) -> list[Image.Image]:
     """Three packs of one brand, which differ in colour or in a word."""
     size = int(rng.integers(120, 360)), int(rng.integers(260, 440))
-    photo, brand, ink, ground = _crop(photos, rng, 90, 150), _word(rng), _colour(rng), _colour(rng)
+    photo, brand, ink, ground = _crop(photos, rng, 90, 150), _word(rng), some_colour(rng), some_colour(rng)
     packs = []
-    for colour in (ground, ground, _colour(rng)):
+    for colour in (ground, ground, some_colour(rng)):
         pack = Image.new("RGBA", size, colour)
         pack.paste(photo, ((size[0] - photo.width) // 2, size[1] // 3))
         _write(pack, brand, 0.15, 0.2, ink)
-        _write(
-            pack,
-            _word(rng),
-            0.88,
-            0.15,
-            _legible_on(colour),
-        )
+        _write(pack, _word(rng), 0.88, 0.15, _legible_on(colour))
         packs.append(pack.reduce(2))
     return packs
 
@@ -108,8 +85,8 @@ def _spines(rng: Random) -> list[Image.Image]:
     """Four books of one series, which differ in their titles."""
     size, ground, badge = (
         (int(rng.integers(500, 800)), int(rng.integers(50, 130))),
-        _colour(rng),
-        _colour(rng),
+        some_colour(rng),
+        some_colour(rng),
     )
     spines = []
     for _ in range(4):
@@ -126,7 +103,7 @@ def _part(rng: Random) -> Image.Image:
     corners = 180 + rng.uniform(rng.uniform(60, 160), 180, (len(turns), 1)) * np.column_stack(
         [np.cos(turns), np.sin(turns)]
     )
-    ImageDraw.Draw(part).polygon(corners.ravel().tolist(), _colour(rng))
+    ImageDraw.Draw(part).polygon(corners.ravel().tolist(), some_colour(rng))
     ImageDraw.Draw(part).circle(rng.uniform(110, 250, 2).tolist(), rng.uniform(20, 110), (0, 0, 0, 0))
     return part.crop(part.getbbox()).reduce(3)
 
@@ -135,33 +112,18 @@ def _legible_on(colour: tuple[int, ...]) -> tuple[int, ...]:
     return 3 * (20 if sum(colour) > 380 else 235,)
 
 
-def _scene(things: list[Image.Image], grounds: list[Path], rng: Random) -> tuple[np.ndarray, list[dict]]:
-    canvas = np.array(Image.open(rng.choice(grounds)).resize((WIDTH, HEIGHT)), np.float32)
-    if rng.random() < 0.4:
-        canvas = 0.1 * canvas + 0.9 * np.array(_colour(rng), np.float32)
-    placed = []
+def _scene(things: list[Image.Image], grounds: list[Path], rng: Random) -> tuple[Image.Image, list[dict]]:
+    backdrop = np.array(Image.open(rng.choice(grounds)).resize((WIDTH, HEIGHT)))
+    stage = Stage(0.1 * backdrop + 0.9 * np.array(some_colour(rng)) if rng.random() < 0.4 else backdrop)
     for number in rng.integers(0, len(things), 8).tolist():
         thing, pose = things[number], _pose(things[number], rng)
-        light = (
-            rng.uniform(0.55, 1.15) * rng.uniform(0.88, 1.12, 3),
-            rng.uniform(0, 25),
-            rng.uniform(0.8, 1.25),
-        )
+        if rng.random() < 0.15:
+            number, thing = -1, ImageOps.mirror(thing)
+        gain = rng.uniform(0.55, 1.15) * rng.uniform(0.88, 1.12, 3)
+        light = gain, rng.uniform(0, 25), rng.uniform(0.8, 1.25)
         for copy in range(rng.choice([1, 1, 1, 3])):
-            colour, alpha = _layer(thing, pose @ translation(copy * thing.width, 0), light, rng)
-            if (alpha > 0.5).any():
-                canvas = canvas * (1 - alpha[..., None]) + colour
-                for earlier in placed:
-                    earlier["seen"] &= alpha < 0.5
-                area = np.count_nonzero(thing.getchannel("A")) * abs(np.linalg.det(pose[:2, :2]))
-                box = cv2.boundingRect((alpha > 0.5).view(np.uint8))
-                placed.append({"category_id": number, "bbox": box, "area": area, "seen": alpha > 0.5})
-    for note in placed:
-        note["ignore"] = int(note.pop("seen").sum() < 0.45 * note["area"])
-    canvas = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.3, 1.2)) + rng.normal(
-        0, rng.uniform(0, 4), canvas.shape
-    )
-    return np.clip(canvas, 0, 255).astype(np.uint8), placed
+            stage.put(number, _layer(thing, light, rng), pose @ translation(copy * thing.width, 0))
+    return stage.photographed(rng)
 
 
 def _pose(thing: Image.Image, rng: Random) -> Floats:
@@ -176,19 +138,12 @@ def _pose(thing: Image.Image, rng: Random) -> Floats:
     return translation(*rng.uniform(50, (WIDTH - 50, HEIGHT - 50))) @ shape @ centred
 
 
-def _layer(thing: Image.Image, pose: Floats, light: tuple, rng: Random) -> tuple[Floats, Floats]:
-    """The thing, lit, creased a little and posed: premultiplied colour, and alpha."""
+def _layer(thing: Image.Image, light: tuple, rng: Random) -> Floats:
+    """The thing, lit and creased a little: premultiplied colour, and alpha."""
     layer, (gain, haze, gamma) = np.array(thing, np.float32) / 255, light
     smooth = cv2.resize(rng.normal(0, 1, (3, 3, 3)), thing.size, interpolation=cv2.INTER_CUBIC)
-    layer[..., :3] = (255 * layer[..., :3] ** gamma * gain * (1 + 0.08 * smooth[..., :1]) + haze) * layer[
-        ..., 3:
-    ]
-    places = np.indices(layer.shape[:2]).T.swapaxes(0, 1)[..., ::-1] + smooth[..., 1:] * rng.uniform(
-        0, 0.015
-    ) * min(thing.size)
-    layer = cv2.remap(
-        layer, places.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )
-    zoom = np.linalg.norm(np.diff(project(pose, np.array([[0.0, 0], [0.7, 0.7]])), axis=0))
-    posed = warp(cv2.GaussianBlur(layer, (0, 0), 0.1 + 0.4 / zoom * (zoom < 1)), pose, (WIDTH, HEIGHT))
-    return posed[..., :3], posed[..., 3]
+    lit = 255 * layer[..., :3] ** gamma * gain * (1 + 0.08 * smooth[..., :1]) + haze
+    layer[..., :3] = lit * layer[..., 3:]
+    creases = smooth[..., 1:] * rng.uniform(0, 0.015) * min(thing.size)
+    places = (np.dstack(np.indices(layer.shape[:2])[::-1]) + creases).astype(np.float32)
+    return cv2.remap(layer, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -7,10 +7,19 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.printed import draw_set
+from benchmarks import icons
+from benchmarks.printed import draw_printed
+from benchmarks.solids import draw_solids
 
 NAMES = ("coil-paper", "coil-hard", "lmo", "grocery", "ycb", "planar")
-PRINTED = ("printed-colour", "printed-grey")
+DRAWN = {
+    "printed-colour": lambda folder, photos, seed: draw_printed(folder, photos, seed, grey=False),
+    "printed-grey": lambda folder, photos, seed: draw_printed(folder, photos, seed + 1, grey=True),
+    "icons": icons.draw_set,
+    "solids-camera": lambda folder, photos, seed: draw_solids(folder, photos, seed, studio=False),
+    "solids-studio": lambda folder, photos, seed: draw_solids(folder, photos, seed + 1, studio=True),
+}
+"""Sets of our own, with kinds of thing that the benchmark lacks or has too few of."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +35,11 @@ class Bench:
 
     def folder(self, name: str, seed: int = 1) -> Path:
         """A set with `objects/`, `scenes/` and `truth.json`, drawn first if need be."""
-        if not name.startswith(("coil-", "printed-")):
+        if not name.startswith("coil-") and name not in DRAWN:
             return self.source / "data" / "sets" / name
         folder = self.work / f"{name}-{seed}"
-        if not folder.exists() and name.startswith("printed-"):
-            draw_set(folder, self.backgrounds, seed + name.endswith("grey"), grey=name.endswith("grey"))
+        if not folder.exists() and name in DRAWN:
+            DRAWN[name](folder, self.backgrounds, seed)
         elif not folder.exists():
             subprocess.run(self.script("make_coil", name.removeprefix("coil-"), folder, seed), check=True)
         return folder

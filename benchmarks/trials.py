@@ -20,7 +20,7 @@ from findling.shared.products import Hypotheses
 from findling.shared.views import EnrolledView, View
 
 SMALL_CATALOGS = 8  # For each set: `find` has one object and often one view, and no rivals to lean on.
-RELIT = 30  # Scenes of each set that are shown again in other light.
+RELIT = 40  # Scenes of each set that are shown again in other light.
 UNRELATED = 250  # Pictures without the objects, for each set. Plain objects need many.
 
 
@@ -65,10 +65,9 @@ def _relit(truth: dict, folder: Path, rng: np.random.Generator) -> dict:
     for path in list(truth)[:RELIT]:
         pixels = read_scene(path).pixels / 255
         grey = pixels.mean(axis=2, keepdims=True)
-        pixels = np.clip(grey + rng.uniform(0.65, 1.3) * (pixels - grey), 0, 1) ** np.exp(
-            rng.uniform(-0.4, 0.55)
-        )
-        pixels = (pixels - rng.uniform(-0.05, 0.05)) * rng.uniform(0.7, 1.4) * rng.uniform(0.88, 1.12, 3)
+        pixels = np.clip(grey + rng.uniform(0.45, 1.3) * (pixels - grey), 0, 1)
+        pixels = pixels ** np.exp(rng.uniform(-0.4, 0.8)) + rng.uniform(-0.05, 0.08)
+        pixels *= np.exp(rng.uniform(-0.7, 0.5)) * rng.uniform(0.88, 1.12, 3)
         Image.fromarray(np.clip(255 * pixels, 0, 255).astype(np.uint8)).save(folder / path.name, quality=90)
     return {folder / path.name: notes for path, notes in list(truth.items())[:RELIT]}
 
