@@ -4,7 +4,7 @@ import colorsys
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from findling.shared.geometry import Box, project, rotation, scaling, translation, warp
 
@@ -38,6 +38,23 @@ def plain_object(seed=0, size=(110, 90)):
     colour = np.array(colorsys.hsv_to_rgb(seed * 0.382 % 1, 0.85, 230))
     shade = np.linspace(1, 0.8, size[1])[:, None, None] * np.ones((size[0], 1))
     return np.dstack([(shade * colour).astype(np.uint8), _polygon(outline, size)])
+
+
+def label(text, colour=(200, 40, 40)):
+    """A drink's label, with `text` on a white band."""
+    picture = Image.new("RGBA", (160, 110), colour)
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(26)
+    pen.ellipse((8, 8, 50, 50), (250, 220, 60))
+    pen.text((58, 12), "Fizzo", "white", font)
+    pen.rectangle((0, 60, 160, 98), (245, 245, 240))
+    pen.text((12, 63), text, (20, 20, 20), font)
+    return np.pad(np.array(picture), ((1, 1), (1, 1), (0, 0)))
+
+
+def filmed(scene, blur=0.6, noise=2):
+    """As a camera would give it."""
+    grain = np.random.default_rng(int(scene.sum())).normal(0, noise, (*scene.shape[:2], 1))
+    return (cv2.GaussianBlur(scene, (0, 0), blur) + grain).round().clip(0, 255).astype(np.uint8)
 
 
 def background(seed=0, size=(640, 480)):

@@ -60,18 +60,20 @@ def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int, 
     )
     for i, view in enumerate(views):
         cells = out.cells[2 * PLANES * starts[i] : 2 * PLANES * starts[i + 1]].reshape(2, PLANES, -1)
-        _unpack(grids.cells, grids.layout[view, 0], cells[0])
+        _unpack(grids.cells, grids.layout[view, 0], scene.coloured, cells[0])
         _align(scene, grids, view, steps, rigid[i], cells, out.poses[i], out.lights[i], out.outlines[i])
     return out
 
 
 @kernel
-def _unpack(cells: Bytes, first: int, template: Floats) -> None:
+def _unpack(cells: Bytes, first: int, coloured: bool, template: Floats) -> None:
     for plane in range(PLANES):
         packed, values = cells[plane, first:], template[plane]
         zero, unit = f32(128 * (0 < plane < 3)), f32(1 if plane < 3 else 1 / 255)
         for j in range(len(values)):
             values[j] = (f32(packed[j]) - zero) * unit
+    if not coloured:
+        template[1:3] = 0
 
 
 @kernel
@@ -88,7 +90,9 @@ def _align(
 ) -> None:
     """Improve `pose` in place, and leave the patch, the light and the edges that it ends with."""
     (_, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
-    template, patch, count, outline = cells[0], cells[1], columns * rows, grids.outline[view]
+    template, patch, count, outline = cells[0], cells[1], columns * rows, grids.outline[view].copy()
+    if not scene.coloured:
+        outline[5:7] = 128
     patch[4] = 1
     # Cells, then outline points: x, y, the 2x2 of how firmly each holds its place, and its pull.
     holds = np.zeros((7, count + OUTLINE_POINTS), f32)
@@ -139,6 +143,8 @@ def _sample(scene: Pyramid, pose: Floats, spacing: float, xs: Floats, ys: Floats
             r, s = f32(np.uint8(sw[j] >> shift)), f32(np.uint8(se[j] >> shift))
             upper, lower = p + us[j] * (q - p), r + us[j] * (s - r)
             values[j] = upper + vs[j] * (lower - upper) - zero
+    if not scene.coloured:
+        out[1:3] = 0
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Candidates compete for pixels: what a better one explains is no evidence for another."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.jit import kernel
 from findling.verification.candidates import Candidates, boxes
 from findling.verification.judges import probability
+from findling.verification.rounds import SURE
 from findling.verification.templates import Grids, Templates
 
 CONTEST = (
@@ -19,18 +21,30 @@ CONTEST = (
     "closer fit than that object's",
     "odds below its object's best in the scene",
     "fit below that one's",  # Beside a true copy, a look-alike shows.
+    "lead over its object's next best place",
 )
 SAME_INSTANCE = 0.55  # Two candidates of one object are one when either covers this much of the other.
 ECHO = 0.15  # From this much, one that fits half as well is a misplaced copy of the other.
 SAME_PLACE = 0.6  # Two of different objects are rivals when each covers this much of the other.
 PART_OF = 0.75  # A candidate that lies this much in a larger one of its object may be one face of it,
 WHOLE_LEEWAY = 4.0  # and gives way if that explains more, unless its log-odds are greater by this much.
+NOTHING_ELSE = -5.0  # The log-odds of the places that did not come this far.
 UNRIVALLED = 8.0  # The greatest lead that counts, in log-odds.
+DECISIVE = 20.0  # Log-odds for leaving e times less of the pattern unexplained than a rival does.
 SAMPLES = 5  # One cell in this many is followed into the other candidates.
 
 
-def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[Bools, Floats]:
-    """Which candidates keep their place, and (n, CONTEST) for each. They must come best first."""
+class Rivals(NamedTuple):
+    """For each winner, the best other object in its place."""
+
+    objects: Ints
+    """-1 if there is none."""
+    chances: Floats
+    """That the place is the rival's, if it is either's."""
+
+
+def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[Candidates, Rivals]:
+    """Those that keep their place, with (n, CONTEST) as their evidence. They must come best first."""
     views, poses = candidates.views, candidates.poses
     starts = np.cumsum([0, *map(len, candidates.agreement)])
     agreement = np.concatenate([np.zeros(0, np.float32), *candidates.agreement])
@@ -46,7 +60,11 @@ def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[B
         probability(candidates.odds),
         candidates.fits,
     )
-    return _contest(templates.levels[level], standing)
+    kept, evidence, rivals = _contest(templates.levels[level], standing)
+    merits = np.minimum(standing.odds, SURE) - DECISIVE * np.log(1.005 - np.minimum(candidates.fits, 1))
+    chances = probability(merits[rivals] - merits) * (rivals >= 0)
+    objects = np.where(rivals >= 0, standing.objects[rivals], -1)
+    return replace(candidates, evidence=evidence)[kept], Rivals(objects[kept], chances[kept])
 
 
 class _Standing(NamedTuple):
@@ -63,33 +81,47 @@ class _Standing(NamedTuple):
 
 
 @kernel
-def _contest(grids: Grids, field: _Standing) -> tuple[Bools, Floats]:
+def _contest(grids: Grids, field: _Standing) -> tuple[Bools, Floats, Ints]:
     kept, evidence = np.ones(len(field.views), np.bool_), np.zeros((len(field.views), len(CONTEST)))
+    rivals = np.full(len(kept), -1)
     evidence[:, 4], evidence[:, 5] = UNRIVALLED, 0.3
     for i in range(len(kept)):
         for j in range(i):
             if kept[i] and kept[j] and _touch(field.boxes[i], field.boxes[j]):
-                _duel(grids, field, i, j, kept, evidence)
+                _duel(grids, field, i, j, kept, evidence, rivals)
     for i in range(len(kept)):
         if not kept[i]:
             continue
         evidence[i, 0] = field.odds[i]
         evidence[i, 1], evidence[i, 2] = _claims(grids, field, i, kept)
-        for j in range(i):
-            if kept[j] and field.objects[j] == field.objects[i] and field.odds[j] > 0:
-                evidence[i, 6] = min(max(min(field.odds[j], 5.0) - field.odds[i], 0.0), UNRIVALLED)
-                evidence[i, 7] = max(field.fits[j] - field.fits[i], 0.0)
-                break
-    return kept, evidence
+        _among_its_own(field, i, kept, evidence[i, 6:])
+    return kept, evidence, rivals
 
 
 @kernel
-def _duel(grids: Grids, field: _Standing, i: int, j: int, kept: Bools, evidence: Floats) -> None:
+def _among_its_own(field: _Standing, i: int, kept: Bools, out: Floats) -> None:
+    """How candidate i stands beside the best other place of its object."""
+    other = NOTHING_ELSE
+    for j in range(len(kept)):
+        if kept[j] and j != i and field.objects[j] == field.objects[i]:
+            other = max(other, field.odds[j])
+            out[1] = max(field.fits[j] - field.fits[i], 0.0) * (j < i and other > 0)
+            break
+    out[0] = min(max(min(other, 5.0) - field.odds[i], 0.0), UNRIVALLED)
+    out[2] = min(max(field.odds[i] - other, 0.0), 4.0)
+
+
+@kernel
+def _duel(
+    grids: Grids, field: _Standing, i: int, j: int, kept: Bools, evidence: Floats, rivals: Ints
+) -> None:
     """Settle whether candidate i can stand beside the better candidate j."""
     under, over, lead = _share(grids, field, i, j), _share(grids, field, j, i), field.odds[j] - field.odds[i]
     explains_more = field.fits[i] > field.fits[j] * max(0.5, under / (over + 1e-6))
     if field.objects[i] != field.objects[j]:
         kept[i] = min(under, over) < SAME_PLACE
+        if not kept[i] and rivals[j] < 0:
+            rivals[j] = i
         if not kept[i] and lead < evidence[j, 4]:
             evidence[j, 4], evidence[j, 5] = lead, min(field.fits[j] - field.fits[i], 0.3)
     elif over > PART_OF > under + 0.1 and lead < WHOLE_LEEWAY and explains_more:

@@ -57,6 +57,7 @@ OUTLINE = {
 }
 EVIDENCE = TEXTURE | COLOUR | OUTLINE
 _COLOUR_AT, _OUTLINE_AT, _COUNT = len(TEXTURE), len(TEXTURE | COLOUR), len(EVIDENCE)
+TEXTURED, SILHOUETTE = map(list(EVIDENCE).index, ["textured share", "edges along the silhouette"])
 CHANCE = 0.02  # This share of the cells may agree by chance.
 FAINT = 36.0  # The squared gradient, over two cells, below which there is no texture.
 

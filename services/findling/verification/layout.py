@@ -8,6 +8,7 @@ from findling.shared.arrays import Array
 from findling.shared.layout import Entry, Layout, indices, numbers, placements, raw, require, starts, texts
 from findling.verification.competition import CONTEST
 from findling.verification.judges import ROUNDS
+from findling.verification.palettes import BINS
 from findling.verification.rounds import JUDGED
 from findling.verification.templates import CELLS, HULL_POINTS, MARGIN, OUTLINE_POINTS, PLANES
 
@@ -47,6 +48,8 @@ LAYOUT = Layout(
         "hulls": numbers(np.float32, "views", 2, HULL_POINTS, 2, least=-FAR, most=FAR),
         "neighbours": indices("views", "neighbours", into="views", least=-1),
         "turns": placements("views", "neighbours"),
+        "marks": raw(np.int16, "views", 6, "marks"),
+        "palettes": numbers(np.float32, "objects", BINS, least=0, most=1),
         "contest": numbers(np.float64, len(CONTEST) + 1),
     }
     | {name: entry for level in range(len(CELLS)) for name, entry in _grids(level).items()}

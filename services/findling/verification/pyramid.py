@@ -6,8 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from findling.shared.arrays import Array, Floats, Ints
+from findling.shared.arrays import Array, Bytes, Floats, Ints
 from findling.shared.products import Scene
+
+TO_RGB = np.array(
+    [[1, 1.403, 0], [1, -0.714, -0.344], [1, 0, 1.773]], np.float32
+)  # From Y, Cr and Cb about 0.
+FROM_RGB = np.linalg.inv(TO_RGB)
+TINGE = 1  # Levels of chroma that rounding leaves in a grey picture.
 
 
 class Pyramid(NamedTuple):
@@ -17,6 +23,15 @@ class Pyramid(NamedTuple):
     """(levels, 3) each level's first pixel, columns and rows."""
     zooms: Floats
     """(levels, 4) a and b, for x and then y, such that a scene's coordinate c is at index a * c + b."""
+    coloured: bool
+    """If not, views are taken as grey too."""
+
+    def without_colour(self) -> "Pyramid":
+        return self._replace(coloured=False)
+
+    def mirrored(self) -> "Pyramid":
+        """The scene with x turned into -x."""
+        return self._replace(zooms=self.zooms * [-1, 1, 1, 1])
 
 
 def build_pyramid(scene: Scene) -> Pyramid:
@@ -38,4 +53,10 @@ def build_pyramid(scene: Scene) -> Pyramid:
     cv2.resize(levels[0], sizes[1], levels[1])
     for finer, level in zip(levels, levels[2:], strict=False):
         cv2.pyrDown(finer, level)
-    return Pyramid(packed.view("<u4").ravel(), np.column_stack([starts[:-1], sizes]), np.array(zooms))
+    layout, coloured = np.column_stack([starts[:-1], sizes]), not is_grey(levels[:5][-1][..., 1:3])
+    return Pyramid(packed.view("<u4").ravel(), layout, np.array(zooms), coloured)
+
+
+def is_grey(chroma: Bytes) -> bool:
+    """Whether these values of Cr and Cb are those of a picture that was taken or saved without colour."""
+    return bool(chroma.min() >= 128 - TINGE and chroma.max() <= 128 + TINGE)

@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from findling.shared.arrays import Bools, Floats
 from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
-from findling.shared.products import Detection, Mask
+from findling.shared.products import Detection, Detections, Mask, RunnerUp
 from findling.verification.candidates import Candidates, boxes
+from findling.verification.competition import Rivals
+from findling.verification.faces import with_faces_joined
 from findling.verification.templates import Grids, Templates
 
 FIRM_FIT = 0.55  # A plain crop whose gradients agree less than this was found without its corners.
+FACE_FIT, FACE_ODDS = 0.35, -1.0  # The least of a winner that may be one face of a box.
+NEAR_TIE = 0.25  # A runner-up with this chance makes a name ambiguous.
 HIDDEN = 0.4  # Where cells agree less than this on average, something else is in front.
 HIDDEN_SIGMA = 1.5  # In cells. Smaller blemishes are no occlusion.
 
@@ -23,7 +28,35 @@ def found_boxes(candidates: Candidates, templates: Templates) -> Floats:
     return boxes(templates.hulls[candidates.views, loose.astype(np.intp)], candidates.poses)
 
 
-def report(
+def reported(
+    winners: Candidates,
+    rivals: Rivals,
+    scores: Floats,
+    least: Floats,
+    templates: Templates,
+    size: tuple[int, int],
+) -> Detections:
+    """Those that reach their `least` score, best first."""
+    faces = (winners.fits > FACE_FIT) & (winners.odds > FACE_ODDS)
+    order = np.argsort(-scores, kind="stable")
+    order = order[((scores >= least) | faces)[order]]
+    found = _detections(winners[order], scores[order], templates, templates.levels[-1], size)
+    named = [_with_rival(one, rivals, row, templates) for row, one in zip(order.tolist(), found, strict=True)]
+    joined = with_faces_joined(named, faces[order])
+    return tuple(one for row, one in joined.items() if one.score >= least[order[row]])
+
+
+def _with_rival(one: Detection, rivals: Rivals, row: int, templates: Templates) -> Detection:
+    if rivals.objects[row] < 0:
+        return one
+    chance = float(rivals.chances[row])
+    runner_up = RunnerUp(
+        templates.names[rivals.objects[row]], one.score * min(1.0, chance / (1.0001 - chance))
+    )
+    return replace(one, runner_up=runner_up, ambiguous=chance > NEAR_TIE)
+
+
+def _detections(
     winners: Candidates, scores: Floats, templates: Templates, grids: Grids, scene_size: tuple[int, int]
 ) -> Iterator[Detection]:
     views, middles = winners.views, templates.sizes[winners.views] / 2

@@ -9,7 +9,7 @@ import numpy as np
 from findling.shared.arrays import Floats, Ints
 from findling.shared.context import Context, batches
 from findling.shared.places import rank_by_place
-from findling.shared.products import Hypotheses, Scene
+from findling.shared.products import Hypotheses
 from findling.shared.query import Query
 from findling.verification.alignment import align
 from findling.verification.candidates import (
@@ -26,11 +26,12 @@ from findling.verification.candidates import (
 from findling.verification.copies import more_copies
 from findling.verification.evidence import EVIDENCE, measure
 from findling.verification.judges import ROUNDS, Judge
-from findling.verification.pyramid import build_pyramid
+from findling.verification.palettes import PALETTE, commonness, palette_evidence
+from findling.verification.pyramid import Pyramid
 from findling.verification.templates import Templates
 from findling.verification.wishes import made_rigid, wanted
 
-JUDGED = EVIDENCE | POSE | SUPPORT  # The columns of a candidate's evidence.
+JUDGED = EVIDENCE | POSE | SUPPORT | PALETTE  # The columns of a candidate's evidence.
 COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
@@ -44,13 +45,14 @@ SURE, FIT_WEIGHT, TIE_WEIGHT = 4.0, 8.0, 0.1
 class Rounds:
     def __init__(
         self,
-        scene: Scene,
+        scene: Pyramid,
         hypotheses: Hypotheses,
         templates: Templates,
         judges: Sequence[Judge],
         context: Context,
     ) -> None:
-        self._pyramid, self._support = build_pyramid(scene), Support(hypotheses, templates)
+        self._pyramid, self._support = scene, Support(hypotheses, templates)
+        self._common = commonness(scene)
         self._templates, self._judges, self._context = templates, judges, context
 
     def examine(self, level: int, views: Ints, poses: Floats) -> Candidates:
@@ -58,17 +60,26 @@ class Rounds:
         grids, templates, query = self._templates.levels[level], self._templates, self._context.query
         poses, rigid = made_rigid(views, poses, templates, query if level == FINE else Query())
 
-        def work(rows: slice) -> tuple[Floats, Floats, list[Floats]]:
+        def work(rows: slice) -> tuple[Floats, Floats, Floats, list[Floats]]:
             aligned = align(self._pyramid, grids, views[rows], poses[rows], STEPS[level], rigid[rows])
             evidence, agreement = measure(grids, views[rows], aligned)
-            return aligned.poses, evidence, [agreement[a:b] for a, b in pairwise(aligned.starts.tolist())]
+            objects, starts = templates.objects[views[rows]], aligned.starts
+            colours = palette_evidence(templates.palettes, self._common, objects, starts, aligned.cells)
+            return aligned.poses, evidence, colours, [agreement[a:b] for a, b in pairwise(starts.tolist())]
 
         parts = self._context.spread(work, batches(len(views), BATCH[level]))
-        moved, measured, cells = zip(*parts, strict=True)
+        moved, measured, colours, cells = zip(*parts, strict=True)
         sound = plausible(np.concatenate(moved))
         poses = np.where(sound[:, None, None], np.concatenate(moved), poses)
         support = self._support(templates.objects[views], boxes(templates.hulls[views, 1], poses))
-        evidence = np.hstack([np.concatenate(measured), pose_evidence(views, poses, templates), support])
+        evidence = np.hstack(
+            [
+                np.concatenate(measured),
+                pose_evidence(views, poses, templates),
+                support,
+                np.concatenate(colours),
+            ]
+        )
         odds = np.where(sound, self._judges[level].odds(evidence), HOPELESS)
         agreement = np.fromiter(chain(*cells), object, len(views))
         candidates = Candidates(views, poses, evidence, odds, evidence[:, 0].copy(), agreement)

@@ -6,6 +6,7 @@ is a 3x3 from that frame into the scene.
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import cv2
@@ -18,6 +19,9 @@ from findling.shared.errors import InputError
 from findling.shared.figure import Figure
 from findling.shared.geometry import Box, project, scaling, translation, warp
 from findling.shared.views import View
+from findling.verification.palettes import palette
+from findling.verification.polish import marks_of
+from findling.verification.pyramid import is_grey
 
 CELLS = (150, 650, 2600)  # On the object, at each level.
 PLANES = 5
@@ -25,6 +29,7 @@ MARGIN = 2  # Cells around it, so that no gradient or window leaves the grid.
 OUTLINE_POINTS = 40
 HULL_POINTS = 32
 NEIGHBOURS = 4  # Other views of the object that are tried in a view's place.
+PRINTED = 10.0  # Grey levels by which a view varies if it has a print.
 CORNER_WEIGHT = 0.3  # Of the cells of a plain crop that lie outside its figure.
 
 
@@ -46,6 +51,7 @@ class _Template(NamedTuple):
     grids: list[tuple[Bytes, tuple[float, float, float], Floats]]
     hulls: Floats
     signature: Floats
+    marks: Array
 
 
 def compile_templates(views: Sequence[View], context: Context) -> dict[str, Array]:
@@ -63,6 +69,7 @@ def compile_templates(views: Sequence[View], context: Context) -> dict[str, Arra
         "masks": np.concatenate(masks),
         "mask_starts": np.cumsum([0, *map(len, masks)]),
         "frames": np.array([template.frame for template in templates]),
+        "marks": np.array([template.marks for template in templates]),
         "hulls": np.array([template.hulls for template in templates]),
     }
     arrays["neighbours"], arrays["turns"] = _neighbours(objects, np.array([t.signature for t in templates]))
@@ -72,7 +79,11 @@ def compile_templates(views: Sequence[View], context: Context) -> dict[str, Arra
         arrays[f"cells{level}"] = np.concatenate([grid.reshape(PLANES, -1) for grid in cells], axis=1)
         arrays[f"layout{level}"] = np.column_stack([starts, [grid.shape[:0:-1] for grid in cells]])
         arrays[f"lattice{level}"], arrays[f"outline{level}"] = np.array(lattices), np.array(outlines)
-    return arrays
+    cells = [
+        [t.grids[1][0].reshape(PLANES, -1) for t in compress(templates, objects == n)]
+        for n in range(len(names))
+    ]
+    return arrays | {"palettes": np.array([palette(np.hstack(own)) for own in cells])}
 
 
 class Templates:
@@ -97,6 +108,8 @@ class Templates:
         """(views, 2, HULL_POINTS, 2) around the whole view, and around its figure."""
         self.girths: Floats = np.minimum(1, np.pi / 2 / np.linalg.norm(self.hulls[:, 1], axis=2).max(axis=1))
         """About half of each figure's width across its length, in its frame, and at most 1."""
+        self.marks: Array = arrays["marks"]
+        self.palettes: Floats = read_only(arrays["palettes"])
         self.neighbours: Ints = arrays["neighbours"]
         self.turns: Floats = arrays["turns"]
         """(views, NEIGHBOURS, 3, 3) from each neighbour's frame into the view's."""
@@ -110,6 +123,13 @@ class Templates:
         if name not in self._numbers:
             raise InputError(f"a hypothesis names the object {name!r}, which the model does not have")
         return self._numbers[name]
+
+    def is_grey_picture(self, view: int) -> bool:
+        """Whether the view lacks colour though it has a print. A plain white card is just white."""
+        first, columns, rows = self.levels[0].layout[view]
+        cells = self.levels[0].cells[:, first : first + columns * rows]
+        cells = cells[:, cells[3] >= cells[3].max() // 2]
+        return is_grey(cells[1:3]) and bool(cells[0].std() > PRINTED)
 
     def mask(self, view: int) -> Bools:
         (width, height), (start, end) = self.sizes[view], self._arrays["mask_starts"][view : view + 2]
@@ -130,7 +150,8 @@ def _template(view: View) -> _Template:
         x, y = project(to_figure @ to_view, np.array([[0.5, 0.5]]))[0]
         grids.append((cells, (x, y, 1 / to_cells[0, 0]), _coloured(outline, cells, to_cells)))
     hulls = np.array([project(to_figure, _hull(mask)) for mask in (view.mask, figure.mask)], np.float32)
-    return _Template(figure.frame, grids, hulls, polar.signature(view.pixels, figure.mask, figure.frame))
+    signature = polar.signature(view.pixels, figure.mask, figure.frame)
+    return _Template(figure.frame, grids, hulls, signature, marks_of(view))
 
 
 def _spacing(view: View, perimeter: int, count: int) -> float:

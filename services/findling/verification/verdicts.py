@@ -18,6 +18,7 @@ from findling.verification.competition import CONTEST
 from findling.verification.judges import ROUNDS, Judge, contest_odds, probability
 from findling.verification.report import found_boxes
 from findling.verification.rounds import JUDGED
+from findling.verification.scrutiny import DOUBTS
 from findling.verification.templates import Templates
 
 LAST = len(ROUNDS) - 1
@@ -36,10 +37,9 @@ class Verdicts:
         self._context, self._model, self._judges, self._size = context, model, judges, size
         self._templates = model.opened(Templates)
 
-    def fates(self, scores: Floats, thresholds: Floats | float) -> list[Fate]:
+    def fates(self, scores: Floats, thresholds: Floats, doubts: Floats) -> list[Fate]:
         """From the final scores of the contest's winners. The later one fell, the earlier it comes."""
-        least = np.broadcast_to(thresholds, scores.shape).tolist()
-        winners = list(map(self._of_winner, range(len(scores)), scores.tolist(), least))
+        winners = list(map(self._of_winner, range(len(scores)), scores.tolist(), thresholds.tolist(), doubts))
         places = Places(winners)
         # One that lost to another object may have left its place to a worse fit of its own.
         losers = (self._of_loser(one, fate, winners) for one, fate in self._fallen(LAST, places, True))
@@ -48,10 +48,11 @@ class Verdicts:
         # Another copy of what has won explains a miss only rarely.
         return sorted(fates, key=lambda fate: fate.verdict is Verdict.DUPLICATE)
 
-    def _of_winner(self, row: int, score: float, threshold: float) -> Fate:
+    def _of_winner(self, row: int, score: float, threshold: float, doubts: Floats) -> Fate:
         winner = self._winners[row : row + 1]
         fate = self._fate(LAST, winner, score, *by_threshold(score, threshold))
-        return replace(fate, round="final", threshold=threshold, weigh=partial(self._final_clues, winner))
+        weigh = partial(self._final_clues, winner, list(_doubt_clues(doubts, score)))
+        return replace(fate, round="final", threshold=threshold, weigh=weigh)
 
     def _fallen(self, level: int, places: Places, if_better: bool) -> Iterator[tuple[Candidates, Fate]]:
         """A round's best candidate for each object and place that no later round has."""
@@ -105,12 +106,12 @@ class Verdicts:
             agreement=self._agreement(level, one),
         )
 
-    def _final_clues(self, winner: Candidates) -> tuple[Clue, ...]:
+    def _final_clues(self, winner: Candidates, doubts: list[Clue]) -> tuple[Clue, ...]:
         """A winner has the contest's evidence. The last round's is found by its view and pose."""
         last = self._rounds[LAST]
         same = np.lexsort((np.abs(last.poses - winner.poses).sum(axis=(1, 2)), last.views != winner.views))[0]
         rivalry = contest_clues(partial(contest_odds, arrays=self._model.arrays), CONTEST, winner.evidence[0])
-        return weightiest([*self._clues(LAST, last.evidence[same]), *rivalry])
+        return weightiest([*self._clues(LAST, last.evidence[same]), *rivalry, *doubts])
 
     def _clues(self, level: int, evidence: Floats) -> list[Clue]:
         return judged_clues(self._judges[level].odds, JUDGED, evidence, self._chance[level])
@@ -130,3 +131,10 @@ class Verdicts:
         cells = cv2.GaussianBlur(agreeing, (0, 0), BLUR) / cv2.GaussianBlur(weights, (0, 0), BLUR)
         to_figure = translation(left - spacing / 2, top - spacing / 2) @ scaling(spacing, spacing)
         return Agreement(cells, one.poses[0] @ to_figure)
+
+
+def _doubt_clues(doubts: Floats, score: float) -> Iterator[Clue]:
+    """Each weighs what the log-odds would be greater by without it."""
+    for words, doubt in zip(DOUBTS, doubts.tolist(), strict=True):
+        now, without = np.clip([score, score / (1 - doubt)], 1e-3, 1 - 1e-3)
+        yield Clue(words, doubt, words, float(np.log(now / without * (1 - without) / (1 - now))))

@@ -1,11 +1,12 @@
 """The default verifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from findling.shared.arrays import Floats, Ints
 from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.notes import FATES
@@ -13,7 +14,7 @@ from findling.shared.products import Detections, Hypotheses, Scene
 from findling.shared.scoring import calibrated
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
-from findling.verification.candidates import starting_poses
+from findling.verification.candidates import Candidates, starting_poses
 from findling.verification.competition import contest
 from findling.verification.judges import (
     ROUNDS,
@@ -24,8 +25,10 @@ from findling.verification.judges import (
     shipped_version,
 )
 from findling.verification.layout import check_model
-from findling.verification.report import report
+from findling.verification.pyramid import build_pyramid
+from findling.verification.report import reported
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
+from findling.verification.scrutiny import scrutinised
 from findling.verification.sketches.strokes import compile_sketches
 from findling.verification.sketches.verifier import with_sketches
 from findling.verification.templates import Templates, compile_templates
@@ -52,7 +55,7 @@ class DenseVerifier:
 
     @property
     def version(self) -> str:
-        return f"1-{shipped_version()}"
+        return f"2-{shipped_version()}"
 
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         photos, sketches = ([one.view for one in views if one.view.sketch == kind] for kind in (False, True))
@@ -65,28 +68,31 @@ class DenseVerifier:
     def _verify(self, scene: Scene, hypotheses: Hypotheses, model: Model, context: Context) -> Detections:
         model.opened(check_model)
         templates, judges = model.opened(Templates), [Judge.named(name, model.arrays) for name in ROUNDS]
-        rounds = Rounds(scene, hypotheses, templates, judges, context)
-
+        pyramid, query = build_pyramid(scene), context.query
         views, poses = starting_poses(hypotheses, templates)
-        tried = worth_trying(views, poses, templates, context.query)
-        coarse = rounds.examine(COARSE, views[tried], poses[tried])
-        coarse = rounds.best(coarse, 2, self.middle_shots, self.min_odds)
+        tried = worth_trying(views, poses, templates, query)
+        rounds = Rounds(pyramid, hypotheses, templates, judges, context)
+        winners, rivals = contest(self._finalists(rounds, views[tried], poses[tried]), templates, FINE)
+        context.note("contest", winners)
+
+        names = [templates.names[object] for object in templates.objects[winners.views]]
+        odds, thresholds = calibrated(
+            contest_odds(winners.evidence, model.arrays), names, model, self.threshold
+        )
+        looked_at, doubts = scrutinised(winners, probability(odds), pyramid, templates, context)
+        scores = probability(odds) * (1 - doubts).prod(axis=1)
+        least = thresholds if query.min_score is None else np.full(len(scores), query.min_score)
+        context.answer(
+            FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least, doubts)
+        )
+        return reported(looked_at, rivals, scores, least, templates, scene.size)
+
+    def _finalists(self, rounds: Rounds, views: Ints, poses: Floats) -> Candidates:
+        coarse = rounds.best(rounds.examine(COARSE, views, poses), 2, self.middle_shots, self.min_odds)
         middle = rounds.examine(MIDDLE, coarse.views, coarse.poses)
         middle = rounds.best(middle, 1, self.fine_shots, self.min_odds)
         middle = rounds.best(rounds.with_copies(middle, MIDDLE), 1, self.fine_shots, self.min_odds)
         middle = rounds.try_neighbours(middle, MIDDLE, self.hops)
-        fine = rounds.examine(FINE, middle.views, middle.poses)
-        fine = rounds.best(fine, 1, self.fine_shots, self.min_odds)
-
-        kept, evidence = contest(fine, templates, FINE)
-        winners = fine[kept]
-        context.note("contest", replace(winners, evidence=evidence[kept]))
-        names = [templates.names[object] for object in templates.objects[winners.views]]
-        shipped = contest_odds(evidence[kept], model.arrays)
-        odds, thresholds = calibrated(shipped, names, model, self.threshold)
-        scores = probability(odds)
-        least = thresholds if context.query.min_score is None else context.query.min_score
-        context.answer(FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least))
-        order = np.argsort(-scores, kind="stable")
-        order = order[(scores >= least)[order]]
-        return tuple(report(winners[order], scores[order], templates, templates.levels[FINE], scene.size))
+        return rounds.best(
+            rounds.examine(FINE, middle.views, middle.poses), 1, self.fine_shots, self.min_odds
+        )

@@ -13,7 +13,7 @@ from findling.verification.candidates import boxes, radii, turns
 from findling.verification.templates import Templates
 
 ROUGH = 1.5, 30  # How far off a hypothesis's scale and degrees can be.
-ALIGNED = 1.08, 4  # The same, once it is aligned.
+ALIGNED = 1.12, 4  # The same, once it is aligned.
 
 
 def wanted(

@@ -45,6 +45,11 @@ WORDINGS: Mapping[str, Wording] = {
     "share of clashing colours": Wording("colour"),
     "misfit": Wording("colour", perfect=math.log(0.01)),
     "hue error": Wording("colour", "its hue is {:.0f} degrees off", lambda x: math.degrees(math.atan(x))),
+    "share in its palette": Wording("colour", "{:.0%} of it has colours that the object has"),
+    "share of its palette that is there": Wording("colour"),
+    "colours that tell of it": Wording("rarity", "its colours point to the object by {:.2f} of 1"),
+    "colours that tell of nothing else": Wording("rarity"),
+    "its colours all around": Wording("rarity", "its surroundings have {:.0%} as much of those colours"),
     "contrast against the view's": _times("light", "it has {:.1f} times the view's contrast"),
     "chroma contrast against the view's": _times("light", "its colours vary {:.1f} times as much"),
     "gain": _times("light", "it is {:.1f} times as bright as the view"),
@@ -96,6 +101,7 @@ WORDINGS: Mapping[str, Wording] = {
         "runner-up", "its pattern's correlation is {:+.2f} on the runner-up's", perfect=0.3
     ),
     "odds below its object's best in the scene": Wording("copy", perfect=0),
+    "lead over its object's next best place": Wording("copy", perfect=4),
     "fit below that one's": Wording("copy", "another copy in the scene correlates {:.2f} better", perfect=0),
 }
 

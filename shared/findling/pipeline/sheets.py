@@ -33,7 +33,7 @@ Work: TypeAlias = Callable[[Mapping[Product, Any], Context], Any]
 
 
 def on_sheet(work: Work, makes: Product, products: Mapping[Product, Any], context: Context) -> Any:
-    """A step's `work`, on the sheet if the query needs one. Only detections come back in the scene's terms."""
+    """A step's `work`, on the sheet if the query needs one. Only detections are folded back."""
     query = context.query
     if not (query.mirror or query.ignore_colour):
         return work(products, context)
