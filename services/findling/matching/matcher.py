@@ -63,9 +63,13 @@ class GraphMatcher:
     views_per_place: int = 2
     """How many views of one object are proposed for one place."""
 
+    def points_read(self, views: int) -> int:
+        """Of each view of an object that has so many. The store then loads no more."""
+        return max(100, self.points_per_object // views)
+
     def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
         counts = Counter(enrolled.view.object for enrolled in views)
-        kept = [features_of(e)[: max(100, self.points_per_object // counts[e.view.object])] for e in views]
+        kept = [features_of(e)[: self.points_read(counts[e.view.object])] for e in views]
         return Model(
             build_index([features.jets for features in kept])
             | view_points(views, kept)
