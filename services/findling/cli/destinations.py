@@ -71,7 +71,7 @@ def write_page(page: Path, html: str) -> None:
 def _places(scenes: Sequence[NamedScene]) -> dict[str, Path]:
     """The scenes' paths, from the folder in which they begin to differ, so that no two are the same."""
     places = {scene.label: _from_the_top(scene) for scene in scenes}
-    root = os.path.commonpath([place.parent for place in places.values()] or [""])
+    root = os.path.commonpath([place.parent for place in places.values()] or [Path()])
     return {label: place.relative_to(root) for label, place in places.items()}
 
 

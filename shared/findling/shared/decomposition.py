@@ -61,7 +61,8 @@ def _lead(first: Detection, second: Detection) -> int:
     shared = whole.patch & _over(other, whole)
     if np.count_nonzero(shared) <= SEAM * min(np.count_nonzero(whole.patch), np.count_nonzero(other.patch)):
         return 0
-    return int(np.sum(shared & _over(first.mask, whole)) - np.sum(shared & _over(second.mask, whole)))
+    seen = [np.count_nonzero(shared & _over(one.mask, whole)) for one in (first, second)]
+    return int(seen[0] - seen[1])
 
 
 def _whole(detection: Detection) -> Mask:

@@ -93,5 +93,5 @@ def _changes_colours(transform: ImageCms.ImageCmsTransform, mode: str) -> bool:
     """A profile's name does not tell: "linear sRGB" is far from sRGB."""
     cube = np.stack(np.meshgrid(*[np.arange(0, 256, 51, dtype=np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
     before = Image.fromarray(cube).convert(mode)
-    change = np.subtract(transform.apply(before).convert("RGB"), before.convert("RGB"), dtype=np.int16)
+    change = np.array(transform.apply(before).convert("RGB"), np.int16) - np.array(before.convert("RGB"))
     return bool(np.abs(change).max() > SAME_COLOUR)
