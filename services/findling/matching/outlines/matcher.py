@@ -10,7 +10,7 @@ import numpy as np
 from findling.matching.outlines.choice import needs_outlines
 from findling.matching.outlines.fields import Field, scene_fields, zoom_of
 from findling.matching.outlines.fits import Fits, fitted, poses_at
-from findling.matching.outlines.plan import Sweep, plan
+from findling.matching.outlines.plan import Sweep, plan, scale_range
 from findling.matching.outlines.stencils import Stencils, compile_stencils
 from findling.matching.outlines.sweeps import find_peaks
 from findling.shared.arrays import Array, Floats, Ints
@@ -27,6 +27,7 @@ FEWEST_PEAKS, MOST_PEAKS = 4, 60  # Of one sweep, fitted at first, in a scene of
 TIE = 0.03  # The likeness by which a turned pose must beat an upright one.
 RIVALLING = 0.1  # An object that was not asked for is proposed where its likeness is within this.
 SKETCH_SHOTS = 3  # A sketch gets this many times the long shots, since its likeness says less.
+SHRINKAGE = 0.8  # A fit may end at this share of the least scale that is sought.
 MOSTLY = 0.7  # A pose that is not sure must have this share of its edges in the scene.
 _UNIT_SQUARE = Box(0, 0, 1, 1).corners
 
@@ -74,9 +75,7 @@ class OutlineMatcher:
         parts = context.spread(
             lambda n: self._follow(sweeps[n], peaks[n], first, stencils, fields, context), range(len(sweeps))
         )
-        fits = Fits.join(parts)
-        fits = fits.take((fits.likeness >= self.sure_likeness) | (_inside(fits, stencils, scene) > MOSTLY))
-        fits = self._shortlist(fits, stencils, objects)
+        fits = self._shortlist(self._credible(Fits.join(parts), stencils, scene, query), stencils, objects)
         return _hypotheses(
             Fits.join([fits, *_rivals(fits, ~wanted, stencils, fields)]), stencils, model.arrays
         )
@@ -102,6 +101,15 @@ class OutlineMatcher:
             parts.append(fits)
             if not len(peaks) or 8 * np.count_nonzero(fits.likeness >= self.sure_likeness) < count:
                 return Fits.join(parts)
+
+    def _credible(self, fits: Fits, stencils: Stencils, scene: Scene, query: Query) -> Fits:
+        """Less those that shrank to a speck, which anything fits, and the unsure ones that the border cuts."""
+        shapes, rows = np.unique(fits.shapes, return_inverse=True)
+        least = np.array([scale_range(stencils, shape, scene.size, query)[0] for shape in shapes])[rows]
+        large = np.abs(fits.turns) > SHRINKAGE * least * stencils.sides[fits.shapes]
+        return fits.take(
+            large & ((fits.likeness >= self.sure_likeness) | (_inside(fits, stencils, scene) > MOSTLY))
+        )
 
     def _shortlist(self, fits: Fits, stencils: Stencils, objects: Array) -> Fits:
         """The best few poses in each place that is sure, and in the least likely to be chance of the rest."""

@@ -15,7 +15,7 @@ PLAY = 2.8  # Neighbouring poses are this far apart, in field pixels per side. L
 # A shape's side in the field grows with its side in the scene, where there is more detail and less room.
 ICON_SIDE, FIELD_SIDE, GROWTH, LONGEST_SIDE = 16, 11.0, 0.4, 32.0
 SKETCH_SIDE = 20.0
-SMALLEST, SMALLEST_SKETCH = 12, 36  # In the scene's pixels.
+SMALLEST, SMALLEST_SKETCH = 13, 36  # In the scene's pixels.
 LARGEST_SCALE = 4.0
 OVERHEAD, SET_UP = 100, 2e7  # Additions that a sweep is worth besides its own: at each place, and once.
 # Icons and sketched things mostly stand upright: a turn is as odd as this many half octaves of scale.
@@ -62,16 +62,20 @@ def plan(
     return list(sweeps.values())
 
 
+def scale_range(stencils: Stencils, shape: int, size: tuple[int, int], query: Query) -> tuple[float, float]:
+    """The least and the greatest scale at which a shape is sought."""
+    side, girth = float(stencils.sides[shape]), math.sqrt(stencils.girths[shape])
+    if query.scale:
+        return max(query.scale[0], SMALLEST / 2 / side), query.scale[1]
+    if stencils.sketched[shape]:
+        return max(SMALLEST_SKETCH / girth, max(size) / 20) / side, math.inf
+    return min(1, SMALLEST / side / girth), LARGEST_SCALE
+
+
 def _bands(stencils: Stencils, shape: int, size: tuple[int, int], query: Query) -> Iterator[_Band]:
     side, sketched = float(stencils.sides[shape]), bool(stencils.sketched[shape])
-    girth = math.sqrt(stencils.girths[shape])
-    fitting = 1.2 * min(max(size), min(size) / girth**2) / side
-    if query.scale:
-        least, most = max(query.scale[0], SMALLEST / 2 / side), query.scale[1]
-    elif sketched:
-        least, most = max(SMALLEST_SKETCH / girth, max(size) / 20) / side, math.inf
-    else:
-        least, most = min(1, SMALLEST / side / girth), LARGEST_SCALE
+    fitting = 1.2 * min(max(size), min(size) / stencils.girths[shape]) / side
+    least, most = scale_range(stencils, shape, size, query)
     # A sketch says nothing of the object's size, and a large one costs least.
     likeliest = min(max(fitting if sketched else 1, least), most)
     turned = TURNED if sketched or side <= LARGEST_ICON else 0.5
