@@ -118,7 +118,7 @@ def page(rng: Random, size: tuple[int, int], zoom: float = 1, paper: Colour = PA
 
 
 def screen(rng: Random, size: tuple[int, int], zoom: float) -> tuple[Image.Image, list[tuple[int, int]]]:
-    """A window with text and a photo's worth of boxes, and the corners of its free places for icons."""
+    """A window with text, bars and boxes, and the corners of its free places for icons."""
     picture, pitch = page(rng, size, zoom), round(44 * zoom)
     pen, paper = ImageDraw.Draw(picture), PAPERS[rng.integers(len(PAPERS))]
     for box in (0, 0, size[0], pitch), (0, pitch, pitch, size[1]), (0, size[1] - pitch, *size):

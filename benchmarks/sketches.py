@@ -61,7 +61,7 @@ class Outcome(NamedTuple):
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--trials", type=int, default=300, help="how many outlines to draw")
+    parser.add_argument("--trials", type=int, default=240, help="how many outlines to draw")
     parser.add_argument("--fit", action="store_true", help="print new weights for sketches/judging.py")
     arguments = parser.parse_args()
     bench = Bench(arguments.source, arguments.work)

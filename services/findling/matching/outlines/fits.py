@@ -38,6 +38,11 @@ class Fits(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def as_points(places: Array) -> Floats:
+    """(n, 2) x and y, from complex numbers."""
+    return np.column_stack([places.real, places.imag])
+
+
 def poses_at(places: Array, sweep: Sweep, stencils: Stencils, field: Field) -> Fits:
     """The sweep's best few poses at each of these places in its field."""
     probes = np.array(stencils.probes[sweep.shape, rung_for(sweep.side), :, : sweep.probes])

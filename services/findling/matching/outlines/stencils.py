@@ -53,6 +53,8 @@ class Shape(NamedTuple):
     """The pixels within the frame that say something."""
     to_shape: Floats
     """3x3, from the view."""
+    alone: bool = False
+    """Whether edges just beyond the support count against it. That is what shows where a line ends."""
 
 
 class Stencil(NamedTuple):
@@ -133,7 +135,9 @@ def _shapes(view: View) -> Iterator[Shape]:
     # A plain crop may end anywhere, but one with an even border may also be a card that was cut out.
     if not cropped or picture[rim].std(axis=0).max() < EVEN or not _has_edges(picture):
         greys = (255, 0) if picture[rim, 0].mean() < 128 else (0, 255)
-        likelier, other = (Shape(_on_backdrop(picture, view.mask, g), view.mask, to_shape) for g in greys)
+        likelier, other = (
+            Shape(_on_backdrop(picture, view.mask, g), view.mask, to_shape, True) for g in greys
+        )
         yield likelier
         if abs(picture[rim, 0].mean() - greys[1]) > VISIBLE and _differ(likelier, other):
             yield other
@@ -171,13 +175,13 @@ def _to_shape(view: View, stretching: Floats) -> Floats:
 
 
 def _stencil(shape: Shape, side: float) -> Stencil:
-    field, near, inside = _rendered(shape, side)
+    field, near, known = _rendered(shape, side)
     y, x = np.indices(field.shape) - len(field) // 2
     points, strength = (x + 1j * y) / side, np.abs(field) * near
     strength = strength / (strength.max() + 1e-6)
     probes = _spread_over(field, strength**3, PROBES, balanced=True)[_scattered(PROBES)]
     edges = _spread_over(field, np.minimum(strength, 0.5), SAMPLES - QUIET, balanced=False)
-    samples = np.append(edges, _spread_over(field, inside * (strength < 0.3) + 0.1 * strength, QUIET, False))
+    samples = np.append(edges, _spread_over(field, known * (strength < 0.3) + 0.1 * strength, QUIET, False))
     down, across = np.gradient(field, 1 / side)
     motions = [across, down, across * points.real + down * points.imag]
     motions.append(down * points.real - across * points.imag - 2j * field)
@@ -187,7 +191,7 @@ def _stencil(shape: Shape, side: float) -> Stencil:
 
 
 def _rendered(shape: Shape, side: float) -> tuple[Array, Bools, Bools]:
-    """The shape's field about the middle pixel, and the pixels that are near its support and within it."""
+    """The shape's field about the middle pixel, the pixels near its support, and those that it knows."""
     half = math.ceil(side / 2) + 3
     to_canvas = translation(2 * half + 1, 2 * half + 1) @ scaling(2 * side, 2 * side) @ shape.to_shape
     framed = np.dstack([shape.picture, np.pad(shape.support, 1) * np.uint8(255)]).astype(np.float32)
@@ -198,7 +202,8 @@ def _rendered(shape: Shape, side: float) -> tuple[Array, Bools, Bools]:
     real, imaginary = field_of(edge_tensors(picture.round().astype(np.uint8)), halved=True) / UNIT
     cover = cv2.resize(canvas[..., 3], real.shape, interpolation=cv2.INTER_AREA)
     near = cv2.dilate(cover, np.ones((3, 3), np.uint8)) > 0.15 * cover.max()
-    return real + 1j * imaginary, near, near & (cover > 127)
+    around = cv2.dilate(near.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    return real + 1j * imaginary, near, around if shape.alone else near & (cover > 127)
 
 
 def _resampled(layers: Floats, transform: Floats, side: int) -> Floats:
