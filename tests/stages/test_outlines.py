@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from benchmarks.icons import GLYPHS, icon, page, put, shown, stamp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from benchmarks.icons import GLYPHS, icon, page, put, shown, stamp
 from findling.matching.outlines import OutlineMatcher
 from findling.matching.outlines.plan import plan
 from findling.matching.outlines.stencils import Stencils
