@@ -117,6 +117,10 @@ class Backend:
         self.jobs.delete(id)
         self._foreman.tidying.wake()
 
+    def ready(self) -> bool:
+        """False while its broker is away."""
+        return self._executor.ready()
+
     def status(self) -> BackendStatus:
         stages = tuple(self._executor.stages())
         return BackendStatus(stages, self.jobs.undone(), broker=isinstance(self._executor, OnWorkers))

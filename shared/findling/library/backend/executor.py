@@ -24,6 +24,9 @@ class Executor(Protocol):
     def answer(self, template: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
         """Search a picture file now, ahead of all jobs."""
 
+    def ready(self) -> bool:
+        """Whether `answer` has a chance just now."""
+
     def stages(self) -> list[StageStatus]: ...
 
     def tidy(self) -> None:

@@ -72,6 +72,9 @@ class InProcess:
         with self._turns:
             return _result(template, partial(self._detect, template, scene, context))
 
+    def ready(self) -> bool:
+        return True
+
     def stages(self) -> list[StageStatus]:
         recogniser = self._recogniser
         names = [(operator.step.stage, operator.name) for operator in recogniser.sequence]

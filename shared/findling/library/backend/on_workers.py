@@ -58,6 +58,9 @@ class OnWorkers:
             # If the caller has gone, this also stops the work at the next step that reads a blob.
             self._cleaner.submit(self._blobs.delete_under, task.blob_prefix)
 
+    def ready(self) -> bool:
+        return self._dispatcher.listening.is_set()
+
     def stages(self) -> list[StageStatus]:
         return [StageStatus(*load) for load in self._dispatcher.loads(self._recogniser)]
 
