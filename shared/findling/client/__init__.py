@@ -12,10 +12,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from findling.client.collections import Collection, Hits
     from findling.client.finder import Finder, NamedScene
     from findling.client.library import Library, open_library
     from findling.client.results import Result
     from findling.client.tracker import FrameResult, Marked, Tracker
+    from findling.library.collections.reports import CollectionInfo, IndexReport
     from findling.library.examples import Example, examples_in
     from findling.library.inspection.reports import Depth, Explanation, Inspection, Layer
     from findling.library.labelled import examples_of_coco
@@ -47,6 +49,8 @@ __all__ = [
     "CalibrationReport",
     "CatalogInfo",
     "Caution",
+    "Collection",
+    "CollectionInfo",
     "Depth",
     "Detection",
     "Example",
@@ -56,6 +60,8 @@ __all__ = [
     "Finder",
     "FindlingError",
     "FrameResult",
+    "Hits",
+    "IndexReport",
     "InputError",
     "Inspection",
     "JobInfo",
@@ -81,10 +87,12 @@ __all__ = [
 ]
 
 _HOMES = {
+    "client.collections": ("Collection", "Hits"),
     "client.finder": ("Finder", "NamedScene"),
     "client.library": ("Library", "open_library"),
     "client.results": ("Result",),
     "client.tracker": ("FrameResult", "Marked", "Tracker"),
+    "library.collections.reports": ("CollectionInfo", "IndexReport"),
     "library.examples": ("Example", "examples_in"),
     "library.inspection.reports": ("Depth", "Explanation", "Inspection", "Layer"),
     "library.labelled": ("examples_of_coco",),
