@@ -16,6 +16,8 @@ from findling.shared.products import Features, Regions
 
 # A larger example is shrunk to this many pixels: finer detail costs memory and finds nothing more.
 WORKING_AREA = 360 * 360
+# And a strip to this length: what stages spend on one grows with its square, and OpenCV ends at 32,767.
+WORKING_LENGTH = 6000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class View:
             raise InputError("a view's mask must cover some pixels")
         window = np.s_[top : top + height, left : left + width]
         pixels, mask = pixels[window] * mask[window][..., None], mask[window].copy()
-        shrink = math.sqrt(WORKING_AREA / mask.size)
+        shrink = min(math.sqrt(WORKING_AREA / mask.size), WORKING_LENGTH / max(width, height))
         if shrink < 1:
             pixels, mask = _shrunk(pixels, mask, (math.ceil(width * shrink), math.ceil(height * shrink)))
         placement = scaling(mask.shape[1] / width, mask.shape[0] / height) @ translation(-left, -top)
