@@ -9,7 +9,7 @@ from findling.library.store import LEASE, Store
 from findling.library.versions import Version, file_hash
 from findling.pipeline.archive import DamagedError, pack_record, unpack_record
 from findling.pipeline.calibration.report import CalibrationReport, report_of
-from findling.pipeline.calibration.rounds import Ledger, RoundProgress
+from findling.pipeline.calibration.rounds import Ledger, RoundProgress, check_photos
 from findling.pipeline.operators import fingerprint
 from findling.pipeline.recogniser import Models
 from findling.shared.calibration import Brief, Record, Tuning
@@ -50,7 +50,7 @@ def last_calibration(curator: Curator, catalog: str, context: Context) -> LastCa
     """The calibration that is in use. Its page is made anew, since an imported one could hold anything."""
     with curator.store.holder() as holder:
         version = curator.catalogs.pin(catalog, holder, LEASE)
-        if (found := curator.derived.outcomes.findings(version)) is None:
+        if not version.listings or (found := curator.derived.outcomes.findings(version)) is None:
             return None
         findings, brief = found
         report = StoredViews(curator, version, holder, {}).report(catalog, findings, context)
@@ -63,6 +63,7 @@ class StoredViews:
     def __init__(
         self, curator: Curator, version: Version, holder: str, backgrounds: Mapping[str, bytes]
     ) -> None:
+        check_photos(version.listings)
         self._curator, self._derived = curator, curator.derived
         self._version, self._backgrounds = version, backgrounds
         self._entries = {entry.key: entry for entry in version.entries.values()}

@@ -27,7 +27,7 @@ def examples():
 
 
 def later_examples():
-    """What the second format added."""
+    """What the first format could not hold."""
     sail = cv2.polylines(flat(size=(90, 70)), [np.array([[9, 9], [80, 20], [40, 60]])], True, (0, 0, 0), 2)
     return [
         Example(textured_object(4, (64, 48)), "tin", "boxed", negative=True),

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 
-from findling.pipeline.calibration.rounds import tuned
+from findling.pipeline.calibration.rounds import check_photos, tuned
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.shared.calibration import FALSE_HITS, Brief, Listing, Tuning
 from findling.shared.context import Context
@@ -24,7 +24,8 @@ class LooseViews:
 
     def brief(self, false_hits: float = FALSE_HITS) -> Brief:
         photos = (one.view for one in self._enrolled.values() if not one.view.sketch)
-        views = (Listing(view.object, view.name, view.key) for view in photos if not is_negative(view.object))
+        views = [Listing(view.object, view.name, view.key) for view in photos if not is_negative(view.object)]
+        check_photos(views)
         return Brief(tuple(sorted(views)), tuple(sorted(self._backgrounds)), false_hits)
 
     def view(self, key: str, context: Context) -> View:

@@ -11,7 +11,7 @@ from findling.pipeline.operators import Operator, fingerprint
 from findling.pipeline.recogniser import Models, Recogniser
 from findling.pipeline.routes import REMOTE
 from findling.shared.arrays import Bytes
-from findling.shared.calibration import Adjustment, Brief, Calibrator, Record, Round, Task, Tuning
+from findling.shared.calibration import Adjustment, Brief, Calibrator, Listing, Record, Round, Task, Tuning
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.model import Model
@@ -94,6 +94,11 @@ class Calibration:
         context: Context,
     ) -> Record:
         return self.calibrator.run(task, _Bench(views, backgrounds, self.recogniser, models), context)
+
+
+def check_photos(views: Sequence[Listing]) -> None:
+    if not views:
+        raise InputError("there are no photos to calibrate with: sketches and negatives are not pasted")
 
 
 def tuned(
