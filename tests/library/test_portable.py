@@ -13,12 +13,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from findling.calibration.pastes import PasteCalibrator
 from findling.client import Example, FindlingError, InputError, NotFoundError, open_library
 from findling.library.calibrating import last_calibration
 from findling.library.versions import file_hash
 from findling.pipeline.archive import pack_record, unpack_record
-from findling.pipeline.operators import Operator
 from findling.shared.context import Context
 from tests.library import toys
 from tests.library.toys import shelf, tile
@@ -30,17 +28,6 @@ EXAMPLES = [
     Example(tile(3), "tin", "boxed", negative=True),
 ]
 ODD = [None, True, -1, 1e308, float("nan"), "", "../../x", "\0", "x" * 501, "0" * 64, [], [0] * 4, {}, [[]]]
-
-
-@pytest.fixture
-def work(work, monkeypatch):
-    """The toy stages, with a short run of the real calibrator."""
-
-    def load(step):
-        return Operator(step, PasteCalibrator(1, 1)) if step.stage == "calibration" else toys.load(step)
-
-    monkeypatch.setattr(Operator, "load", load)
-    return work
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from collections import Counter
 import cv2
 import numpy as np
 
+from findling.calibration.pastes import PasteCalibrator
 from findling.pipeline.operators import Operator
 from findling.pipeline.routes import Step
 from findling.shared.geometry import Box, translation
@@ -62,6 +63,8 @@ class Verifier:
 
 def load(step):
     """In place of `Operator.load`."""
+    if step.stage == "calibration":  # The real one, with a short run.
+        return Operator(step, PasteCalibrator(scenes_per_object=1, empty_scenes=1))
     stage = {"encoding": Encoder, "matching": Matcher, "verification": Verifier}[step.stage]
     return Operator(step, stage(**step.settings))
 
