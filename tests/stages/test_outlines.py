@@ -101,3 +101,17 @@ def test_a_small_budget_goes_to_every_view_upright_at_its_own_size():
     own_size = [s for s in sweeps if s.side * 2 ** (s.level / 2) == pytest.approx(stencils.sides[s.shape])]
     assert work <= 3e9
     assert {stencils.views[sweep.shape] for sweep in own_size} == set(range(len(views)))
+
+
+@given(
+    st.sampled_from([(1, 300), (8, 3), (300, 2), (40, 40)]),
+    st.sampled_from([(1, 1), (4, 4), (5, 900), (900, 4), (61, 47)]),
+    st.sampled_from([None, (1e-4, 1e-3), (1e-3, 1e5), (50, 50)]),
+    st.booleans(),
+)
+def test_odd_sizes_give_a_normal_result(view_size, scene_size, scale, blank):
+    noise = np.random.default_rng(0).integers(0, 256, (900, 900, 3), np.uint8)
+    pixels = noise[: view_size[1], : view_size[0]] * (not blank)
+    view = View.cut("odd", "front", pixels, np.ones(pixels.shape[:2], np.bool_))
+    found = proposals(noise[: scene_size[1], : scene_size[0]], view, scale=scale)
+    assert all(np.isfinite(one.transform).all() for one in found)

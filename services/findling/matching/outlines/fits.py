@@ -16,6 +16,7 @@ TURNS_PER_PEAK = 4  # Nearly symmetric shapes answer to several, which only fine
 NEARLY = 0.8  # The least share of the best one's answer that the others have.
 APART = 0.5  # In radians, between them.
 STEPS = 4  # Of Gauss-Newton, on each field.
+BOLDEST = 0.2  # The most that one step grows or turns a pose.
 HOPELESS = 0.3  # A pose with less likeness takes no further step.
 
 f32, c64 = np.float32, np.complex64
@@ -31,7 +32,7 @@ class Fits(NamedTuple):
     """The correlation of the shape's field with the scene's."""
 
     def take(self, rows: Ints | Bools) -> "Fits":
-        return Fits(*(column[rows] for column in self))
+        return Fits._make(column[rows] for column in self)
 
     @classmethod
     def join(cls, parts: Sequence["Fits"]) -> "Fits":
@@ -127,7 +128,7 @@ def _look(field: Array, stencil: Array, centre: complex, turn: complex, seen: Ar
         both += value.real * seen[k].real + value.imag * seen[k].imag
         own += value.real * value.real + value.imag * value.imag
         other += seen[k].real * seen[k].real + seen[k].imag * seen[k].imag
-    return both / np.sqrt(own * (other + 0.02 * own)), both / own
+    return float(both / np.sqrt(own * (other + 0.02 * own))), float(both / own)
 
 
 @kernel
@@ -135,12 +136,14 @@ def _sample(field: Array, at: complex) -> np.complex64:
     if not (0 <= at.real < field.shape[2] - 1 and 0 <= at.imag < field.shape[1] - 1):
         return c64(0)
     x, y = np.uint32(at.real), np.uint32(at.imag)
-    right, down = at.real - f32(x), at.imag - f32(y)
+    right, down = f32(at.real) - f32(x), f32(at.imag) - f32(y)
     return c64(complex(_blend(field, 0, x, y, right, down), _blend(field, 1, x, y, right, down)))
 
 
 @kernel
-def _blend(field: Array, part: int, x: np.uint32, y: np.uint32, right: float, down: float) -> float:
+def _blend(
+    field: Array, part: int, x: np.uint32, y: np.uint32, right: np.float32, down: np.float32
+) -> np.float32:
     one = np.uint32(1)
     a, b = f32(field[part, y, x]), f32(field[part, y, x + one])
     c, d = f32(field[part, y + one, x]), f32(field[part, y + one, x + one])
@@ -157,4 +160,9 @@ def _step(descent: Array, values: Array, seen: Array, gain: float) -> tuple[comp
         residual = seen[k] * undo - values[k]
         x, y = x + (descent[0, k] * residual).real, y + (descent[1, k] * residual).real
         growth, turn = growth + (descent[2, k] * residual).real, turn + (descent[3, k] * residual).real
-    return complex(x, y), complex(min(max(growth, -0.2), 0.2), min(max(turn, -0.2), 0.2))
+    return complex(x, y), complex(_bounded(float(growth)), _bounded(float(turn)))
+
+
+@kernel
+def _bounded(change: float) -> float:
+    return min(max(change, -BOLDEST), BOLDEST)

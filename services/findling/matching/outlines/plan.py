@@ -16,6 +16,7 @@ PLAY = 2.8  # Neighbouring poses are this far apart, in field pixels per side. L
 ICON_SIDE, FIELD_SIDE, GROWTH, LONGEST_SIDE = 16, 11.0, 0.4, 32.0
 SKETCH_SIDE = 20.0
 SMALLEST, SMALLEST_SKETCH = 13, 36  # In the scene's pixels.
+SPECKS = 180  # In a large scene, no view is sought smaller than it was given and than this part of the side.
 LARGEST_SCALE = 4.0
 OVERHEAD, SET_UP = 100, 2e7  # Additions that a sweep is worth besides its own: at each place, and once.
 # Icons and sketched things mostly stand upright: a turn is as odd as this many half octaves of scale.
@@ -69,7 +70,7 @@ def scale_range(stencils: Stencils, shape: int, size: tuple[int, int], query: Qu
         return max(query.scale[0], SMALLEST / 2 / side), query.scale[1]
     if stencils.sketched[shape]:
         return max(SMALLEST_SKETCH / girth, max(size) / 20) / side, math.inf
-    return min(1, SMALLEST / side / girth), LARGEST_SCALE
+    return min(1, max(SMALLEST, math.sqrt(size[0] * size[1]) / SPECKS) / side / girth), LARGEST_SCALE
 
 
 def _bands(stencils: Stencils, shape: int, size: tuple[int, int], query: Query) -> Iterator[_Band]:

@@ -87,7 +87,9 @@ class Stencils(NamedTuple):
     def of(cls, arrays: Mapping[str, Array]) -> "Stencils":
         LAYOUT.checked(arrays)
         # A model holds no complex numbers, so it has their parts side by side.
-        paired = {name: read_only(arrays[name]).view(np.complex64) for name in Stencil._fields}
+        paired: dict[str, Array] = {
+            name: read_only(arrays[name]).view(np.complex64) for name in Stencil._fields
+        }
         return cls(*(paired.get(name, arrays[name]) for name in cls._fields))
 
     def coarsest(self, shape: int) -> float:
@@ -228,7 +230,8 @@ def _spread_over(field: Array, weights: Floats, count: int, balanced: bool) -> I
         weights = weights / np.sqrt(np.bincount(directions, weights)[directions] + 0.05 * weights.sum())
     order = np.argsort(directions, kind="stable")
     totals = np.cumsum(weights[order])
-    return order[np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])]
+    drawn: Ints = order[np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])]
+    return drawn
 
 
 def _scattered(count: int) -> Ints:

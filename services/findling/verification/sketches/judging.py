@@ -36,7 +36,9 @@ def evidence_of(traced: Trace, strokes: Strokes, rows: Ints) -> Floats:
     return np.column_stack(
         [
             *_of_edges(traced, directions),
-            _apart(*(traced.along(traced.colours, side * FLANK) for side in (-1, 1)), strokes.outer[rows]),
+            _apart(
+                traced.along(traced.colours, -FLANK), traced.along(traced.colours, FLANK), strokes.outer[rows]
+            ),
             np.sqrt(((traced.path / REACH - 1) ** 2).mean(axis=1)),
             _mean(np.abs(np.diff(traced.path, axis=1, prepend=REACH)), strokes.joined[rows]),
             *_of_pose(traced.poses),

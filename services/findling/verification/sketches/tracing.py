@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from findling.shared.arrays import Bools, Floats, Ints
+from findling.shared.arrays import Array, Bools, Floats, Ints
 from findling.shared.geometry import project
 from findling.shared.jit import kernel
 from findling.verification.pyramid import Pyramid
@@ -40,8 +40,9 @@ class Trace(NamedTuple):
 
     def along(self, values: Floats, shift: int = 0) -> Floats:
         """(n, points, samples, ...) values on the path, or so many samples outside it."""
-        n, points = np.indices(self.path.shape, sparse=True)
-        return values[n, points, self.path + (values.shape[2] - 1) // 2 - REACH + shift]
+        rows, points = map(np.arange, self.path.shape)
+        picked: Floats = values[rows[:, None], points, self.path + values.shape[2] // 2 - REACH + shift]
+        return picked
 
 
 def steps_of(strokes: Strokes, rows: Ints, poses: Floats) -> Floats:
@@ -66,7 +67,7 @@ def trace(scene: Pyramid, strokes: Strokes, rows: Ints, poses: Floats) -> Trace:
     return Trace(poses, colours, strengths, _best_paths(strengths, strokes.joined[rows]), normals)
 
 
-def _strips(scene: Pyramid, points: Floats, normals: Floats, step: float) -> Floats:
+def _strips(scene: Pyramid, points: Floats, normals: Floats, step: float) -> Array:
     """(points, 2, samples, 4) two rows across the line at each point."""
     level = int(np.clip(np.rint(2 * np.log2(step)), 0, len(scene.layout) - 1))
     (first, columns, rows), zooms = scene.layout[level], scene.zooms[level]
@@ -83,7 +84,7 @@ def _strips(scene: Pyramid, points: Floats, normals: Floats, step: float) -> Flo
 
 
 @kernel
-def _edges(strips: Floats) -> tuple[Floats, Floats]:
+def _edges(strips: Array) -> tuple[Floats, Floats]:
     """The colours, in which equal steps are about equally plain in light and shade; and the strengths."""
     n, points, _, samples, _ = strips.shape
     colours, strengths = np.empty((n, points, samples, 3), f32), np.empty((n, points, 2 * REACH + 1), f32)
