@@ -19,7 +19,7 @@ from findling.shared.errors import InputError
 from findling.shared.extent import object_mask
 from findling.shared.model import Model
 from findling.shared.pictures import Picture, read_picture
-from findling.shared.views import WORKING_AREA, EnrolledView, View
+from findling.shared.views import WORKING_AREA, WORKING_LENGTH, EnrolledView, View
 from findling.v1 import products_pb2, stage_pb2
 
 
@@ -48,8 +48,9 @@ def unpack_view(message: stage_pb2.View) -> View:
     placement = unpack_transform(message.placement, "a view's placement")
     if not is_placement(placement):
         raise InputError("a view's placement must be affine, and neither flat nor mirrored")
-    if (mask.shape[0] - 1) * (mask.shape[1] - 1) > WORKING_AREA:  # Cutting rounds each side up.
-        raise InputError(f"a cut view has at most {WORKING_AREA} pixels: send this one without its placement")
+    rows, columns = (side - 1 for side in mask.shape)  # Cutting rounds each side up.
+    if rows * columns > WORKING_AREA or max(rows, columns) > WORKING_LENGTH:
+        raise InputError("this view is larger than one that is cut: send it without its placement")
     return View(message.object, message.name, picture.pixels, mask, placement, message.sketch)
 
 
