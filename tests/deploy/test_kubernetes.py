@@ -14,6 +14,7 @@ from findling.pipeline.queue.tasks import step_of
 from findling.pipeline.queue.topology import DEAD_LETTERS, LANES, RESULTS, new_reply_queue, task_queue
 from findling.pipeline.queue.worker import TIME_LIMIT
 from findling.pipeline.routes import DEFAULT_CALIBRATION, DEFAULT_ROUTE, STAGES
+from findling.pipeline.rpc.health import PROCESS
 from tests.tools import program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -43,8 +44,8 @@ def test_a_pod_serves_its_part_where_probes_and_clients_look(built, part):
     parsed = typer.main.get_command(app).commands[name].make_context(name, arguments).params
     assert (name, parsed["part"], parsed["host"]) == ("serve", part, "0.0.0.0")
 
-    probes = [container[f"{kind}Probe"]["grpc"]["port"] for kind in ("startup", "readiness", "liveness")]
-    assert probes == [parsed["port"]] * 3
+    probes = [container[f"{kind}Probe"]["grpc"] for kind in ("startup", "readiness", "liveness")]
+    assert probes == [{"port": parsed["port"], "service": PROCESS}] * 3
     service = built["Service", f"findling-{part}"]["spec"]
     assert [port["port"] for port in service["ports"]] == [parsed["port"], parsed["http_port"]]
     assert [each for each in PARTS if pod(built, each)["metadata"]["labels"] == service["selector"]] == [part]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from findling.gateway.web import jobs
+from findling.gateway.web import batches
 from tests.pipeline.rig import until
 from tests.web.forms import lines, post, shelf, tile
 
@@ -47,14 +47,14 @@ def test_a_catalog_is_exported_and_imported(toy):
 
 
 def test_a_job_takes_each_request_once_however_often_it_is_sent(toy, monkeypatch):
-    monkeypatch.setattr(jobs, "BATCH_SIZE", 2)
+    monkeypatch.setattr(batches, "BATCH_SIZE", 2)
     post(toy, "views", catalog="shop", example=[tile(1), tile(2)])
     scenes = [shelf(1), shelf(2, 2), ("broken.png", b"text"), shelf(3)]
     for _ in range(2):
         job = post(toy, "jobs", catalog="shop", scene=scenes[:3], more=True, request_id="monday").json()
     assert (job["state"], job["total"], job["batches"]) == ("open", 3, 2)
     for _ in range(2):
-        post(toy, f"jobs/{job['id']}/scenes", batch=job["batches"], scene=scenes[3])
+        post(toy, "jobs", catalog="shop", scene=scenes[3], batch=job["batches"], request_id="monday")
     until(lambda: toy.get(f"/v1/jobs/{job['id']}").json()["state"] == "done")
 
     results = toy.get(f"/v1/jobs/{job['id']}/results")
@@ -67,6 +67,6 @@ def test_a_job_takes_each_request_once_however_often_it_is_sent(toy, monkeypatch
 
 def test_a_cancelled_job_takes_no_more(toy):
     post(toy, "views", catalog="shop", example=tile(1))
-    id = post(toy, "jobs", catalog="shop", scene=shelf(1), more=True).json()["id"]
+    id = post(toy, "jobs", catalog="shop", scene=shelf(1), more=True, request_id="monday").json()["id"]
     assert toy.post(f"/v1/jobs/{id}/cancel").json()["state"] == "cancelled"
-    post(toy, f"jobs/{id}/scenes", 409, batch=1, scene=shelf(1))
+    post(toy, "jobs", 409, catalog="shop", scene=shelf(1), batch=1, request_id="monday")

@@ -33,7 +33,7 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, serve):  # Pages close before their gateways do.
     """Opens a gateway's page. A script's error, or a breach of the content policy, fails the test."""
     faults = []
 
@@ -215,6 +215,25 @@ def test_a_job_is_started_watched_and_downloaded(visit, toy):
         1,
         0,
     ] * 20
+
+
+def test_a_folder_is_indexed_and_searched_and_a_hit_opens_in_find(visit, http):
+    Path("scenes/broken.png").write_text("no picture")
+    Path("scenes/notes.txt").touch()
+    page = visit(http, "/#search")
+    choose(page, "Index a folder", "scenes")
+    expect(page.get_by_role("dialog")).to_contain_text("Index 4 pictures")
+    page.keyboard.press("Enter")
+    expect(page.locator(".toast")).to_contain_text("scenes/broken.png: not a picture")
+    expect(page.get_by_label("Collection", exact=True)).to_contain_text("scenes · 3 pictures")
+    choose(page, "Add examples", "objects/tea.png", "objects/soap/front.png")
+    expect_pictures(page, ".gallery", 2)
+    page.get_by_role("combobox", name="Object").select_option("front")
+    expect(page.locator(".gallery .clipped")).to_have_text(["b.png"])
+    kinds = {job["kind"] for job in http.get("/v1/jobs").json()}
+    assert kinds - {"search"} == {"indexing"}
+    press(page, "b.png")
+    expect(page.locator(".detections li")).to_have_count(2)
 
 
 def test_the_token_is_asked_for_until_it_is_right_and_pictures_then_load(visit, serve, work):

@@ -1,7 +1,9 @@
 """Searches over HTTP, beside the command's."""
 
 import io
+import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +69,18 @@ def test_each_example_has_its_own_name_and_box(toy):
 def test_a_bad_request_is_told_its_cause(toy, fields, status, message):
     response = post(toy, "find", status, **{"example": tile(1), "scene": shelf(1)} | fields)
     assert message in response.json()["error"]
+
+
+def test_a_collection_of_this_machine_is_searched_whatever_its_files_are_called(http, findling):
+    Path("scenes/b.png").rename(odd := Path(os.fsdecode(b"scenes/caf\xe9.png")))
+    findling("index", "photos", "scenes")
+    (hit,) = post(http, "search", collection="photos", example=SOAP).json()["hits"]
+    id = hit.pop("id")
+    assert [hit | {"elapsed_ms": 0}] == lines(findling("search", "photos", SOAP, "--json").stdout)
+    fetch = partial(http.get, "/v1/collections/picture")
+    assert fetch(params={"collection": "photos", "id": id}).content == odd.read_bytes()
+    for other, status in (bytes(TEA.absolute()).hex(), 404), ("tea", 400):
+        assert fetch(params={"collection": "photos", "id": other}).status_code == status
 
 
 def test_a_preview_is_upright_and_tells_its_own_size(toy):

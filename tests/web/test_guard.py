@@ -3,12 +3,14 @@
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
 
 from findling.gateway.web import admission, guard
 from findling.gateway.web.app import CONSOLE
+from findling.pipeline import model_cache
 from tests.library import toys
 from tests.pipeline.rig import until
 from tests.web.forms import post, shelf, tile
@@ -102,6 +104,17 @@ def test_few_are_at_work_more_wait_and_the_rest_are_told_to_come_back(toy, held,
         release.set()
     assert begun == 1
     assert sorted(answer.result().status_code for answer in answers) == [200, 200, 200, 429, 429]
+
+
+def test_searches_with_ever_new_examples_leave_no_more_files_open(toy, monkeypatch):
+    def open_files_after(seeds):
+        for seed in seeds:
+            post(toy, "find", example=tile(seed), scene=shelf(1))
+        return len(list(Path("/dev/fd").iterdir()))
+
+    monkeypatch.setattr(model_cache, "MOST_MODELS", 2)
+    before = open_files_after(range(3))
+    assert open_files_after(range(3, 23)) < before + 10
 
 
 def test_a_caller_that_hangs_up_cancels_its_work(toy, held):

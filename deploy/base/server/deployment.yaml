@@ -28,9 +28,10 @@ spec:
           ports:
             - { name: grpc, containerPort: 50051 }
             - { name: http, containerPort: 8080 }
-          startupProbe: { grpc: { port: 50051 }, periodSeconds: 2, failureThreshold: 90 }
-          readinessProbe: { grpc: { port: 50051 }, periodSeconds: 5, timeoutSeconds: 3 }
-          livenessProbe: { grpc: { port: 50051 }, periodSeconds: 20, timeoutSeconds: 10 }
+          # A restart would not mend a broker, and a gateway without one still takes jobs and catalogs.
+          startupProbe: { grpc: { port: 50051, service: process }, periodSeconds: 2, failureThreshold: 90 }
+          readinessProbe: { grpc: { port: 50051, service: process }, periodSeconds: 5, timeoutSeconds: 3 }
+          livenessProbe: { grpc: { port: 50051, service: process }, periodSeconds: 20, timeoutSeconds: 10 }
           # No CPU limit: a scene's work comes in bursts, which throttling would only stretch.
           resources:
             requests: { cpu: "1", memory: 512Mi }

@@ -77,7 +77,10 @@ def _serve(
             inspection_service(inspections),
             *stages,
         ]
-        with serving_http(app, listener, http_port) as url, serving(services, listener, handlers=HANDLERS):
+        with (
+            serving_http(app, listener, http_port) as url,
+            serving(services, listener, handlers=HANDLERS, ready=backend.ready),
+        ):
             print(f"The console is at {url}", flush=True)
             if sample and not broker_url and route == DEFAULT_ROUTE:  # A plug-in may mind being called.
                 rehearse(backend.curator.derived.recogniser, sample, stop)

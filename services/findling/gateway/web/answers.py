@@ -6,13 +6,23 @@ from datetime import datetime
 from typing import Any
 
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
+from findling.library.backend.jobs import Kind
 from findling.library.backend.searches import Outcome
 from findling.library.lines import json_line
 from findling.library.reports import JobState
 from findling.pipeline.rpc.products import unpack_detections
 from findling.shared.pictures import split_page_name
+
+# By a job's `doing`. A calibrator names its own rounds.
+_KINDS: dict[str, Kind] = {
+    "": "detection",
+    "Indexing": "indexing",
+    "Shortlisting": "search",
+    "Verifying": "search",
+    "Search": "search",
+}
 
 
 class Answer(BaseModel):
@@ -22,6 +32,11 @@ class Answer(BaseModel):
 class Refusal(Answer):
     error: str
     """One line, which says what to do."""
+
+
+class Failure(Answer):
+    example: str
+    reason: str
 
 
 class Detection(Answer):
@@ -75,7 +90,20 @@ class Job(Answer):
     batches: int
     """How many batches its scenes came in."""
     doing: str
-    """The title of a calibration's round. It is empty for a search."""
+    """The title of its round, unless it only detects."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def kind(self) -> Kind:
+        """For an indexing or a search, `catalog` is the collection's name."""
+        return _KINDS.get(self.doing, "calibration")
+
+
+class Ascii(JSONResponse):
+    """With escapes, as the command writes it. A stored file's name need not be valid Unicode."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content).encode()
 
 
 class Lines(JSONResponse):

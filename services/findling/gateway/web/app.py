@@ -12,7 +12,16 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from findling.gateway.web import calibrating, catalogs, finding, inspecting, jobs, pictures, views
+from findling.gateway.web import (
+    calibrating,
+    catalogs,
+    collections,
+    finding,
+    inspecting,
+    jobs,
+    pictures,
+    views,
+)
 from findling.gateway.web.admission import lanes
 from findling.gateway.web.answers import Refusal
 from findling.gateway.web.errors import handle
@@ -52,7 +61,7 @@ def web_app(
     )
     app.state.backend, app.state.inspections, app.state.lanes = backend, inspections, lanes(broker)
     app.add_middleware(Guard, token=token)
-    for part in finding, inspecting, catalogs, views, calibrating, jobs, pictures:
+    for part in finding, inspecting, catalogs, views, calibrating, collections, jobs, pictures:
         app.include_router(
             part.router,
             prefix=API,

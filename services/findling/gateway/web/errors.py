@@ -4,10 +4,10 @@ import logging
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from grpc import StatusCode
 from starlette.exceptions import HTTPException
 
+from findling.gateway.web.answers import Ascii
 from findling.pipeline.rpc.status import status_of
 
 _STATUSES = {
@@ -25,12 +25,12 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503:
 log = logging.getLogger(__name__)
 
 
-def response_to(error: Exception) -> JSONResponse:
+def response_to(error: Exception) -> Ascii:
     status, message = _explained(error)
-    return JSONResponse({"error": message}, status, _HEADERS.get(status))
+    return Ascii({"error": message}, status, _HEADERS.get(status))
 
 
-async def handle(request: Request, error: Exception) -> JSONResponse:
+async def handle(request: Request, error: Exception) -> Ascii:
     return response_to(error)
 
 

@@ -1,39 +1,22 @@
 """Jobs, which go on without their caller, and the workers that do them."""
 
-import uuid
-from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from findling.gateway.web.admission import Gateway, Showing, Working
 from findling.gateway.web.answers import LINES, Answer, Job, Lines, line_of
+from findling.gateway.web.batches import Resumable, batched
 from findling.gateway.web.finding import Detect
-from findling.gateway.web.forms import Fields, Multipart, Scenes
-from findling.library.backend.backend import Backend
-from findling.library.backend.searches import Search, Upload
+from findling.gateway.web.forms import Multipart
+from findling.library.backend.searches import Search
 from findling.library.reports import BackendStatus, JobInfo
-
-# A batch is in memory at once.
-BATCH_SIZE = 64
-BATCH_BYTES = 1 << 24
 
 router = APIRouter(tags=["Jobs"])
 
 
-class More(Fields):
-    more: bool = False
-    """Keep the job open for another batch of scenes."""
-
-
-class Submit(More, Detect):
-    request_id: str | None = None
-    """Any text of your own. Sent again, it gives the same job, which makes a retry safe."""
-
-
-class Batch(More, Scenes):
-    batch: int
-    """The job's `batches` in the last answer. Scenes that it has are ignored, which makes a retry safe."""
+class Submit(Resumable, Detect):
+    pass
 
 
 class Stage(Answer):
@@ -58,14 +41,10 @@ class Status(Answer):
 def submit(form: Multipart[Submit], backend: Gateway, context: Working) -> JobInfo:
     """Start a job that finds a catalog's objects in scenes."""
     search = Search(form.catalog, "", form.query)
-    job = backend.create_job(form.request_id or uuid.uuid4().hex, search, context)
-    return _fill(backend, job.id, 0, form)
-
-
-@router.post("/jobs/{job}/scenes", response_model=Job)
-def add_scenes(job: str, form: Multipart[Batch], backend: Gateway, _: Working) -> JobInfo:
-    """Give an open job its next batch of scenes."""
-    return _fill(backend, job, form.batch, form)
+    id = backend.create_job(form.request_id, search, context).id
+    for number, scenes in enumerate(batched(form.uploads()), form.batch):
+        backend.add_scenes(id, number, scenes)
+    return form.concluded(backend, id)
 
 
 @router.get("/jobs", response_model=list[Job])
@@ -110,19 +89,3 @@ def delete_job(job: str, backend: Gateway) -> None:
 def get_status(backend: Gateway) -> BackendStatus:
     """Tell each stage's workers, and the scenes that wait for them."""
     return backend.status()
-
-
-def _fill(backend: Backend, id: str, batch: int, form: Submit | Batch) -> JobInfo:
-    for number, scenes in enumerate(_batches(form.uploads()), batch):
-        backend.add_scenes(id, number, scenes)
-    return backend.jobs.get(id) if form.more else backend.seal_job(id)
-
-
-def _batches(scenes: Iterable[Upload]) -> Iterator[list[Upload]]:
-    batch: list[Upload] = []
-    for scene in scenes:
-        if len(batch) == BATCH_SIZE or sum(len(one.file) for one in batch) >= BATCH_BYTES:
-            yield batch
-            batch = []
-        batch.append(scene)
-    yield batch

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from findling.gateway.web.admission import Gateway, Showing, Working
-from findling.gateway.web.answers import Answer
+from findling.gateway.web.answers import Answer, Failure
 from findling.gateway.web.forms import Catalog, Examples, Multipart
 from findling.gateway.web.pictures import FILE, PICTURE, cutout_of, stored_file
 from findling.library.reports import AddReport, ViewInfo
@@ -31,11 +31,6 @@ class View(ViewName):
     masked: bool
     """Whether it was given a mask."""
     box: list[float] | None
-
-
-class Failure(Answer):
-    example: str
-    reason: str
 
 
 class Caution(Answer):

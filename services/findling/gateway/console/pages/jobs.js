@@ -4,17 +4,20 @@ import * as api from "../core/api.js";
 import { button, field, iconButton, section, select, table } from "../core/controls.js";
 import { ask, confirmed } from "../core/dialogs.js";
 import { h, refill } from "../core/dom.js";
-import { batches } from "../core/files.js";
 import { empty, failure } from "../core/notices.js";
 import { pause } from "../core/state.js";
 import { counted } from "../core/words.js";
 import { catalog as lookedFor } from "../parts/bench.js";
 import { downloads } from "../parts/downloads.js";
+import { submit } from "../parts/submitting.js";
 
 export const title = "Jobs";
 
 const POLL_MS = 1000;
 const BADGES = { done: "span.badge.good", running: "span.badge.busy", open: "span.badge.busy" };
+const VERBS = { detection: "Detect", calibration: "Calibrate", indexing: "Index", search: "Search" };
+
+const isActive = ({ state }) => state === "open" || state === "running";
 
 export function open(signal) {
   const [jobs, workers] = [h("div"), h(".stack")];
@@ -23,7 +26,7 @@ export function open(signal) {
   const heading = h(
     "header.row",
     h("h1", "Jobs"),
-    h(".end", button("New job", submit, { kind: "primary", symbol: "plus" })),
+    h(".end", button("New job", create, { kind: "primary", symbol: "plus" })),
   );
   return h(".page.narrow.stack", heading, jobs, section("Workers and queues", workers));
 }
@@ -49,36 +52,40 @@ function jobList(jobs) {
 }
 
 function jobRow(job) {
-  const active = job.state === "open" || job.state === "running";
   const started = new Date(job.created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const count = job.doing ? job.doing : `${job.finished} of ${counted(job.total, "scene")}`;
+  const name = h("strong.clipped", `${VERBS[job.kind]} ${job.catalog}`);
+  const ender = isActive(job)
+    ? iconButton("close", "Cancel the job", () => api.post(`jobs/${job.id}/cancel`))
+    : iconButton("trash", "Delete the job", () => destroy(job));
   return h(
     "li",
-    h(
-      ".stack.tight",
-      h("strong.clipped", `${job.doing ? "Calibrate" : "Detect"} ${job.catalog}`),
-      h("small", started),
-    ),
-    h(
-      ".stack.tight",
-      h(
-        ".row",
-        h(BADGES[job.state] ?? "span.badge", job.state),
-        h("small", count),
-        job.failed > 0 && h("small.bad", `${job.failed} failed`),
-      ),
-      active && h("progress", { value: job.finished, max: job.total || 1, "aria-label": "Progress" }),
-    ),
-    h(
-      ".row.end",
-      job.doing
-        ? h("a.button", { href: link("catalogs", { catalog: job.catalog, tab: "calibration" }) }, "Open")
-        : job.finished > 0 && downloads(job.id, () => resultsOf(job)),
-      active
-        ? iconButton("close", "Cancel the job", () => api.post(`jobs/${job.id}/cancel`))
-        : iconButton("trash", "Delete the job", () => destroy(job)),
-    ),
+    h(".stack.tight", name, h("small", started)),
+    progress(job),
+    h(".row.end", outcome(job), ender),
   );
+}
+
+function progress(job) {
+  const { state, doing, finished, failed, total } = job;
+  const count = doing
+    ? isActive(job) && `${doing}: ${finished} of ${total}`
+    : `${finished} of ${counted(total, "scene")}`;
+  return h(
+    ".stack.tight",
+    h(
+      ".row",
+      h(BADGES[state] ?? "span.badge", state),
+      h("small", count),
+      failed > 0 && h("small.bad", `${failed} failed`),
+    ),
+    isActive(job) && h("progress", { value: finished, max: total || 1, "aria-label": "Progress" }),
+  );
+}
+
+function outcome(job) {
+  const report = link("catalogs", { catalog: job.catalog, tab: "calibration" });
+  if (job.kind === "calibration") return h("a.button", { href: report }, "Open");
+  return !job.doing && job.finished > 0 && downloads(job.id, () => resultsOf(job));
 }
 
 async function resultsOf({ id }) {
@@ -96,7 +103,7 @@ async function destroy({ id }) {
   if (await confirmed("Delete the job?", "Delete", "Its results go with it.")) await api.remove(`jobs/${id}`);
 }
 
-async function submit() {
+async function create() {
   const names = (await api.json(api.get("catalogs")))
     .filter(({ views }) => views > 0)
     .map(({ name }) => name);
@@ -107,12 +114,7 @@ async function submit() {
   );
   const scenes = h("input", { type: "file", multiple: true, required: true });
   if (!(await ask("A new job", "Start", [field("Catalog", catalog), field("Scenes", scenes)]))) return;
-  const all = [...batches([...scenes.files])];
-  const part = (index) => ({ scene: all[index], more: index < all.length - 1 });
-  let job = await api.json(api.post("jobs", { catalog: catalog.value, ...part(0) }));
-  for (let index = 1; index < all.length; index++) {
-    job = await api.json(api.post(`jobs/${job.id}/scenes`, { batch: job.batches, ...part(index) }));
-  }
+  await submit("jobs", { catalog: catalog.value }, "scene", [...scenes.files]);
 }
 
 function status({ stages, backlog, broker }) {

@@ -25,6 +25,12 @@ export function target() {
   return examples.value.length > 0 ? { ...exampleFields(examples.value), ...wishes.value } : null;
 }
 
+export async function objectNames() {
+  if (!catalog.value)
+    return [...new Set(examples.value.filter((one) => !one.negative).map((one) => one.object))];
+  return (await api.json(api.get("objects", { catalog: catalog.value }))).map(({ name }) => name);
+}
+
 export function exampleFields(list) {
   const column = (name, blank) =>
     list.some((one) => one[name]) ? list.map((one) => one[name] ?? blank) : [];

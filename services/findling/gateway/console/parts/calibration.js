@@ -14,7 +14,9 @@ export async function calibration(catalog, signal) {
     api.json(api.get("jobs", {}, signal)),
     lastReport(catalog, signal),
   ]);
-  const running = jobs.find((job) => job.catalog === catalog && job.doing && job.state === "running");
+  const running = jobs.find(
+    (job) => job.catalog === catalog && job.kind === "calibration" && job.state === "running",
+  );
   const card = h(".card.stack");
   if (running) watch(card, running, signal);
   else

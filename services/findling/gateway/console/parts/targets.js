@@ -48,7 +48,7 @@ export function targetPanel(signal, ...more) {
 
 function exampleList() {
   const adder = chooser("Add examples", addExampleFiles, { kind: "drop", symbol: "plus" });
-  const hint = "Drop pictures of the object here, or drag a box around it on the scene.";
+  const hint = "Drop or paste pictures of the object here, or drag a box around it on a scene.";
   const list = examples.value.length > 0 ? h("ul.examples", examples.value.map(exampleRow)) : null;
   return [list, adder, h("p.hint", list ? "Examples with one name are views of one object." : hint)];
 }

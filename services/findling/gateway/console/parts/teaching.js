@@ -4,7 +4,7 @@ import { button, iconButton } from "../core/controls.js";
 import { fill, h } from "../core/dom.js";
 import { toast } from "../core/notices.js";
 import { counted, sentence, stem, unused } from "../core/words.js";
-import { addExample, catalog, exampleFields, examples, revision, scene } from "./bench.js";
+import { addExample, catalog, exampleFields, examples, objectNames, revision, scene } from "./bench.js";
 import { maskFile } from "./masks.js";
 
 const MOST_REMARKS = 3;
@@ -49,11 +49,6 @@ export function detectionActions({ object, mask }) {
     iconButton("plus", "Right: add it as a view", add(false)),
     iconButton("ban", "Wrong: add it as a look-alike, which is never reported", add(true)),
   ];
-}
-
-async function objectNames() {
-  if (!catalog.value) return [...new Set(examples.value.map(({ object }) => object))];
-  return (await api.json(api.get("objects", { catalog: catalog.value }))).map(({ name }) => name);
 }
 
 async function teach(marking) {
