@@ -85,8 +85,8 @@ def costs(data: Path, step: int, scratch: Path) -> None:
         "import": ("second", "import", scratch / "coil.findling"),
     }
     for name, (store, *command) in steps.items():
-        seconds, peak, _ = run([*FINDLING, *command], FINDLING_STORE=scratch / store)
-        print(f"| {name} | {seconds:.1f} | {peak:.0f} |", flush=True)
+        cost = run([*FINDLING, *command], FINDLING_STORE=scratch / store)
+        print(f"| {name} | {cost.seconds:.1f} | {cost.peak_mb:.0f} |", flush=True)
     with open_library(scratch / "first") as library:
         library.finder("coil")  # Loads the kernels, as for any catalog.
         started = time.perf_counter()

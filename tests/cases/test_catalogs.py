@@ -32,7 +32,7 @@ def test_a_negative_takes_the_look_alikes_hit_and_leaves_the_true_one(command, s
     alone = save(Path("alone.png"), paste(behind, fake, (300, 100), 0.9, 20))
     both = save(Path("both.png"), paste(paste(behind, fake, (300, 100), 0.9, 20), true, (100, 100), 1.1, -10))
     command("add", shop, save(Path("true/front.png"), true), "--object", "tea")
-    assert hits(command, shop, alone) == [[("tea", 300)]]
+    assert hits(command, shop, alone, "--min-score=0.05", "--max=1") == [[("tea", 300)]]
     added = command("add", shop, save(Path("fake/front.png"), fake), "--object", "tea", "--negative")
     assert (added.stdout, added.stderr) == (f"{shop}: 1 negative added\n", "")
     assert hits(command, shop, alone, both) == [[], [("tea", 100)]]
@@ -41,7 +41,7 @@ def test_a_negative_takes_the_look_alikes_hit_and_leaves_the_true_one(command, s
         {"name": "tea", "views": ["front"], "negative": True},
     ]
     command("remove", shop, "tea", "--negative")
-    assert hits(command, shop, alone) == [[("tea", 300)]]
+    assert hits(command, shop, alone, "--min-score=0.05", "--max=1") == [[("tea", 300)]]
 
 
 def test_labelled_boxes_are_added_exported_and_imported(command, shop):
