@@ -5,8 +5,9 @@ import math
 import cv2
 import numpy as np
 
+from findling.library.halvings import Halvings
 from findling.shared.arrays import Bytes, Floats
-from findling.shared.geometry import scaling, translation, warp
+from findling.shared.geometry import scaling, translation
 from findling.shared.jit import kernel
 
 CELL = 4  # Pixels a side.
@@ -18,28 +19,17 @@ CHROMA = 1.5  # The weight of colour against gradients.
 
 
 class Frame:
-    """One picture of a video, and its halvings as they are needed."""
+    """One picture of a video."""
 
     def __init__(self, pixels: Bytes, time: float) -> None:
-        self.time, self.size = time, (pixels.shape[1], pixels.shape[0])
-        self._levels = [pixels]
-
-    @property
-    def pixels(self) -> Bytes:
-        return self._levels[0]
+        self.pixels, self.time, self.size = pixels, time, (pixels.shape[1], pixels.shape[0])
+        self._halvings = Halvings(pixels)
 
     def window(self, pose: Floats, shape: tuple[int, int]) -> Bytes:
         """The pixels of (rows, columns) cells about the origin. `pose` takes cells into the frame."""
-        step = math.sqrt(abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0])) / CELL
-        level = max(0, math.floor(math.log2(step) + 0.3))
-        while len(self._levels) <= level:
-            self._levels.append(cv2.pyrDown(self._levels[-1]))
-        # A halving keeps the first pixel's centre where it is.
-        from_level = translation(0.5, 0.5) @ scaling(2**level, 2**level) @ translation(-0.5, -0.5)
         rows, columns = shape
-        to_window = scaling(CELL, CELL) @ translation(columns / 2, rows / 2) @ np.linalg.inv(pose)
-        size = columns * CELL, rows * CELL
-        return warp(self._levels[level], to_window @ from_level, size, cv2.BORDER_REPLICATE)
+        from_window = pose @ translation(-columns / 2, -rows / 2) @ scaling(1 / CELL, 1 / CELL)
+        return self._halvings.sample(from_window, (columns * CELL, rows * CELL))
 
 
 def describe(window: Bytes) -> Floats:

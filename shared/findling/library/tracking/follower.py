@@ -95,7 +95,8 @@ class Follower:
         share = max(SHARE, 1 / (self._lessons + 3))  # One view is little to go by.
         self._filter.learn(describe(window), share)
         self._colours.learn(window, share)
-        self._shape.learn(frame, pose, SHARE)
+        if self._lessons % 2 == 0:  # It costs as much as the rest.
+            self._shape.learn(frame, pose, 2 * SHARE)
         self._usual += share * (self._beliefs(frame, pose) - self._usual)
 
     def _around(self, frame: Frame, pose: Floats) -> Floats:

@@ -17,7 +17,7 @@ from findling.shared.products import Detection, Detections, Mask, Scene
 Search: TypeAlias = Callable[[Scene], Detections]
 Verify: TypeAlias = Callable[[Scene, Sequence[Detection]], Detections]
 
-VERIFY_EVERY = 5  # Frames, for each track that is seen.
+VERIFY_EVERY = 6  # Frames, for each track that is seen.
 MARGIN = 0.4  # Of a box's longer side, around it in the crop that is verified.
 MERGED = 0.6  # The overlap from which two tracks follow one thing.
 MISSED = 5.0  # Seconds for which searches are more frequent after an object was last seen.
