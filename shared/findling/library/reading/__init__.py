@@ -1,0 +1,1 @@
+"""Reading lines of text that are made of known glyphs."""
