@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from findling.client.collections import Collection, Hits
     from findling.client.finder import Finder, NamedScene
     from findling.client.library import Library, open_library
+    from findling.client.reader import Reader, Reading
     from findling.client.results import Result
     from findling.client.tracker import FrameResult, Marked, Tracker
     from findling.library.collections.reports import CollectionInfo, IndexReport
     from findling.library.examples import Example, examples_in
     from findling.library.inspection.reports import Depth, Explanation, Inspection, Layer
     from findling.library.labelled import examples_of_coco
+    from findling.library.reading.fonts import font_examples
     from findling.library.reports import (
         AddReport,
         BackendStatus,
@@ -72,6 +74,8 @@ __all__ = [
     "NotFoundError",
     "ObjectInfo",
     "Page",
+    "Reader",
+    "Reading",
     "Result",
     "StageStatus",
     "StoreError",
@@ -83,6 +87,7 @@ __all__ = [
     "ViewName",
     "examples_in",
     "examples_of_coco",
+    "font_examples",
     "open_library",
 ]
 
@@ -93,6 +98,8 @@ _HOMES = {
     "client.results": ("Result",),
     "client.tracker": ("FrameResult", "Marked", "Tracker"),
     "library.collections.reports": ("CollectionInfo", "IndexReport"),
+    "client.reader": ("Reader", "Reading"),
+    "library.reading.fonts": ("font_examples",),
     "library.examples": ("Example", "examples_in"),
     "library.inspection.reports": ("Depth", "Explanation", "Inspection", "Layer"),
     "library.labelled": ("examples_of_coco",),
