@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from findling.shared.pictures import encode_png
 from tests.tools import program
 from tests.web.forms import lines, post, shelf, tile
 
@@ -42,6 +43,14 @@ def test_pages_a_broken_file_and_options_give_what_the_command_does(http, findli
     assert lines(post(http, "find", scene=Path("scan.tif"), page=2, **fields).text) == expected[1:2]
 
 
+def test_only_some_examples_need_a_mask(toy):
+    left = np.zeros((18, 24), bool)
+    left[:, :12] = True
+    masks = [("none", b""), ("left.png", encode_png(left))]
+    found = post(toy, "find", scene=shelf(1, 2), example=[tile(1), tile(2)], mask=masks).json()["detections"]
+    assert [one["box"][2] for one in found] == [24, 12]
+
+
 def test_each_example_has_its_own_name_and_box(toy):
     fields = {"example": [tile(1), shelf(3, 2)], "object": ["one", "two"], "box": ["", "40,20,24,18"]}
     found = post(toy, "find", scene=shelf(2, 3, 1), **fields).json()["detections"]
@@ -63,6 +72,7 @@ def test_each_example_has_its_own_name_and_box(toy):
         ({"box": "1,2,3"}, 400, "'1,2,3' must be x, y, width and height"),
         ({"object": ["a", "b"]}, 400, "give object once, or for each"),
         ({"objects": "tile"}, 404, "the nearest names: 'tile1'"),
+        ({"mask": ("mask.png", b"")}, 400, "the file is empty"),
         ({"page": 2}, 400, "shelf.png: the file has no page 2"),
     ],
 )

@@ -48,7 +48,8 @@ def serve_stage(
         if broker and blobs is not None:
             with closing(broker):
                 Worker(operators, broker, blobs, models, time_limit, calibration).run(stop)
-        stop.wait()
+        while not stop.wait(1):  # On Windows, Ctrl-C cannot interrupt an endless wait.
+            pass
 
 
 def _operators(stage: str, route: Route) -> list[Operator]:

@@ -76,7 +76,7 @@ class Examples(Fields):
     box: list[str] = []
     """X,Y,W,H of the part that holds the object, or empty."""
     mask: list[UploadFile] = []
-    """A picture of the example's size, white on the object, or else an empty file with no name."""
+    """A picture of the example's size, white on the object, or else an empty file named none."""
     sketch: list[bool] = []
     """Whether it is a line drawing."""
     negative: list[bool] = []
@@ -99,7 +99,7 @@ class Examples(Fields):
             picture,
             self._of("object", index) or stem,
             self._of("view", index) or stem,
-            mask=contents(mask) if mask and (mask.size or mask.filename) else None,
+            mask=contents(mask) if mask and (mask.size or mask.filename != "none") else None,
             box=box_of(self._of("box", index)),
             origin=name_of(file),
             sketch=bool(self._of("sketch", index)),

@@ -40,7 +40,7 @@ export function exampleFields(list) {
     view: column("view", ""),
     example_page: column("page", 1),
     box: column("box", "").map(String),
-    mask: column("mask", new File([], "")),
+    mask: column("mask", new File([], "none")),
     sketch: column("sketch", false),
     negative: column("negative", false),
   };
