@@ -14,6 +14,7 @@ from findling.shared.geometry import scaling, translation, warp
 
 MARGIN = 0.2  # In a line's units, around all the ink.
 MASTER = 48  # Pixels to a line's unit, at which glyphs are made bolder or lighter.
+MARK = 0.085  # The area, in a line's units, below which a glyph that is not tall is a mark.
 SMOOTHING = 0.7  # Pixels of blur on glyphs and strips alike, so that a fraction of a pixel matters little.
 
 
@@ -77,6 +78,8 @@ class Type:
         self.by_column = np.ascontiguousarray(self.inks.transpose(2, 1, 0)).reshape(-1, len(inks))
         """(columns x rows, glyphs), as a window of a strip lies in memory."""
         self.widths = alphabet.widths * print.resolution
+        heights = alphabet.bottoms - alphabet.tops
+        self.is_mark = (heights * alphabet.widths < MARK) & (heights < 0.5)
 
 
 def _printed(master: Floats, print: Print) -> Floats:

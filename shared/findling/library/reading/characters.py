@@ -17,7 +17,7 @@ DAMPING = 0.05  # Against a glyph's small shifts and changes of blur, as a share
 CONTRAST, GRAIN = 0.12, 0.004
 KINDRED = 1.0  # The log-odds for a digit beside digits, or a letter beside letters of its case.
 LIKE, LIKE_SPREAD = 0.72, 0.045  # The correlation at which a glyph is as likely right as wrong.
-STRAY = 0.8  # A small mark with less is not read.
+STRAY = 0.75  # A small mark with less is not read.
 
 
 class Character(NamedTuple):
@@ -44,7 +44,7 @@ def characters_of(fit: Fit) -> list[Character]:
 def _trimmed(read: list[Character]) -> list[Character]:
     """Less the glyphs at either end that fit far worse than the good ones, and marks that stand off."""
     good = float(np.quantile([one.likeness for one in read], 0.7)) if read else 1.0
-    least = good - min(0.05 + (1 - good), 0.2)
+    least = good - min(0.12 + (1 - good), 0.25)
     for _ in range(2):
         while read and (read[-1].likeness < least or _stands_off(read)):
             read.pop()
@@ -70,7 +70,7 @@ def _contest(fit: Fit, index: int, residue: Floats) -> list[Character]:
     gains = fit.setting.gains[first : column + SLACK + 1]
     entrants = []
     for number in {own, *np.argsort(-gains.max(axis=0))[:RIVALS].tolist()}:
-        start = first + int(gains[:, number].argmax())
+        start = column if number == own else first + int(gains[:, number].argmax())
         window = alone[:, start - column + SLACK :][:, :width]
         gain, likeness, (right, down) = _aligned(window, type.inks[number])
         glyph = type.alphabet.glyphs[number]
@@ -93,7 +93,8 @@ def _aligned(window: Floats, ink: Floats) -> tuple[float, float, tuple[float, fl
     )
     fitted = ink + (np.clip(weights, -1.2, 1.2).astype(np.float32) @ tangents).reshape(ink.shape)
     x, y, width, height = cv2.boundingRect((ink > 0.15 * ink.max()).view(np.uint8))
-    box = np.s_[max(y - 2, 0) : y + height + 2, max(x - 2, 0) : x + width + 2]
+    aside = max(2, height // 4)  # The stem of an unknown glyph must not pass for a bar.
+    box = np.s_[max(y - 2, 0) : y + height + 2, max(x - aside, 0) : x + width + aside]
     gain = float(np.vdot(2 * window - fitted, fitted))
     return gain, correlation(window[box], fitted[box]), (-float(weights[0]), -float(weights[1]))
 

@@ -13,8 +13,10 @@ from findling.library.reading.alphabet import Alphabet, Print, Type
 from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.jit import kernel
 
-TOLL = 0.012  # Of a usual glyph's energy, for each glyph, so that one beats its own pieces.
+TOLL = 0.018  # Of a usual glyph's energy, for each glyph, so that one beats its own pieces.
 WORTH = 0.25  # The share of its own energy that a glyph must gain.
+MARK_WORTH = 0.35  # The same for a mark, beyond what its neighbours explain.
+MARK_SHARES = 0.6  # The most of its energy that a mark shares with them.
 RIVALS = 4  # Glyphs that are tried in each column.
 KERNING = 0.4  # In a line's units, the most by which the boxes of neighbours overlap.
 
@@ -33,24 +35,54 @@ class Setting(NamedTuple):
 
 def decode(strip: Floats, type: Type, play: int = 0) -> Setting:
     """`play` is how many rows a glyph may also sit higher or lower."""
-    _, rows, width = type.inks.shape
     drops = np.unique([-play, 0, play])
-    by_drop = []
-    for drop in drops:
-        lifted = np.ascontiguousarray(np.roll(strip, -drop, axis=0).T).ravel()
-        windows = np.ascontiguousarray(sliding_window_view(lifted, rows * width)[::rows])
-        by_drop.append(2 * (windows @ type.by_column) - type.energies * np.float32(1.03 if drop else 1))
-    gains = np.max(by_drop, axis=0)
-    tolls = np.minimum(TOLL * np.median(type.energies), WORTH / 2 * type.energies)
-    worthy = np.where(gains > WORTH * type.energies, gains, 0)
-    # By gain alone, parts of large glyphs would crowd out a full stop.
-    columns, glyphs = np.nonzero(_peaks(worthy, RIVALS) | _peaks(worthy / type.energies, RIVALS // 2))
-    worth = gains[columns, glyphs].astype(np.float64) - tolls[glyphs]
-    path = _longest_path(
-        glyphs.copy(), columns.copy(), worth, type.inks, type.widths, KERNING * type.print.resolution
-    )
-    glyphs, columns = glyphs[path], columns[path]
-    return Setting(glyphs, columns, drops[np.argmax([g[columns, glyphs] for g in by_drop], axis=0)], gains)
+    matches = np.array([_windows(np.roll(strip, -drop, axis=0), type) @ type.by_column for drop in drops])
+    matches[drops != 0] *= 0.985  # Of equals, the level one.
+    gains = 2 * matches.max(axis=0) - type.energies
+
+    def setting(glyphs: Ints, columns: Ints) -> Setting:
+        return Setting(glyphs, columns, drops[matches[:, columns, glyphs].argmax(axis=0)], gains)
+
+    glyphs, columns = _best_sequence(gains * ~type.is_mark, type)
+    if type.is_mark.any():
+        marks, places = _marks(gains, rendered(setting(glyphs, columns), type, strip.shape), type)
+        order = np.argsort(np.append(columns, places), kind="stable")
+        glyphs, columns = np.append(glyphs, marks)[order], np.append(columns, places)[order]
+    return setting(glyphs, columns)
+
+
+def _windows(strip: Floats, type: Type) -> Floats:
+    """For each column, what a glyph's canvas covers from there."""
+    _, rows, width = type.inks.shape
+    return np.ascontiguousarray(sliding_window_view(strip.T.ravel(), rows * width)[::rows])
+
+
+def _best_sequence(gains: Floats, type: Type) -> tuple[Ints, Ints]:
+    """Glyphs and their columns."""
+    is_peak = (gains >= np.roll(gains, 1, axis=0)) & (gains >= np.roll(gains, -1, axis=0))
+    peaks = gains * (is_peak & (gains > WORTH * type.energies))
+    # By gain alone, parts of wide glyphs would crowd out a narrow one.
+    columns, glyphs = np.nonzero(_highest(peaks, RIVALS) | _highest(peaks / type.energies, 1))
+    worth = gains[columns, glyphs].astype(np.float64) - TOLL * np.median(type.energies)
+    kerning = KERNING * type.print.resolution
+    path = _longest_path(glyphs.copy(), columns.copy(), worth, type.inks, type.widths, kerning)
+    return glyphs[path], columns[path]
+
+
+def _marks(gains: Floats, rendering: Floats, type: Type) -> tuple[Ints, Ints]:
+    """Marks for the ink that is left. In the sequence, they would patch up glyphs that fit badly."""
+    marks = np.flatnonzero(type.is_mark)
+    energies, shared = type.energies[marks], _windows(rendering, type) @ type.by_column[:, marks]
+    left = gains[:, marks] - 2 * shared
+    left *= (left > MARK_WORTH * energies) & (shared < MARK_SHARES * energies)
+    found = []
+    while left.max() > 0:
+        column, mark = divmod(int(left.argmax()), len(marks))
+        found.append((marks[mark], column))
+        clear = (type.widths[marks] + type.widths[marks[mark]]) / 2 + 1
+        left[np.abs(np.arange(len(left)) - column)[:, None] < clear] = 0
+    glyphs, columns = np.array(found, np.int64).reshape(-1, 2).T
+    return glyphs, columns
 
 
 def rendered(setting: Setting, type: Type, shape: tuple[int, ...]) -> Floats:
@@ -62,20 +94,18 @@ def rendered(setting: Setting, type: Type, shape: tuple[int, ...]) -> Floats:
 
 
 @kernel
-def _peaks(values: Floats, most: int) -> Bools:
-    """In each column, the highest few of the glyphs whose positive value peaks there."""
+def _highest(values: Floats, most: int) -> Bools:
+    """The highest few positive values of each row."""
     chosen = np.zeros(values.shape, np.bool_)
-    for x in range(len(values)):
-        here, before, after = values[x], values[max(x - 1, 0)], values[min(x + 1, len(values) - 1)]
+    for row in range(len(values)):
         for _ in range(most):
             best, highest = -1, 0.0
-            for glyph in range(len(here)):
-                value = here[glyph]
-                if value > highest and value >= max(before[glyph], after[glyph]) and not chosen[x, glyph]:
-                    best, highest = glyph, value
+            for column in range(values.shape[1]):
+                if values[row, column] > highest and not chosen[row, column]:
+                    best, highest = column, values[row, column]
             if best < 0:
                 break
-            chosen[x, best] = True
+            chosen[row, best] = True
     return chosen
 
 

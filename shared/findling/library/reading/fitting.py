@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import cv2
 import numpy as np
 
 from findling.library.halvings import Halvings
 from findling.library.reading.alphabet import Alphabet, Print, Type
-from findling.library.reading.chains import Chain
 from findling.library.reading.decoding import Setting, decode, rendered
 from findling.library.reading.strips import Line, strip_of
 from findling.shared.arrays import Floats
@@ -18,13 +18,27 @@ from findling.shared.geometry import Box, scaling, translation
 ROUGH, FINE = Print(12, 0.02), Print(24, 0.02)
 BLURS, WEIGHTS = (0.0, 0.02, 0.04, 0.06, 0.085), (-1, 0, 1, 2, 3)
 SAMPLE = 9  # In heights, of the part of a chain on which its units are chosen.
-SHEARS, STRETCHES = (-0.36, -0.18, 0.18, 0.36), (0.75, 0.87, 1.15, 1.33)
+SHEARS, STRETCHES, ZOOMS = (-0.36, -0.18, 0.18, 0.36), (0.75, 0.87, 1.15, 1.33), (0.9, 1.1)
 ODD = 0.05  # The likeness that a shear or a stretch must gain, for each unit of it.
 LARGER = 0.15  # The same for larger units.
-HOPELESS, PLAIN = 0.62, 0.95  # The rough likenesses between which other shapes are worth a try.
+HOPELESS, PLAIN = 0.62, 0.92  # The rough likenesses between which other shapes are worth a try.
+CLOSE = 0.07  # Rough likenesses that differ by less decide nothing.
 ROUNDS = 4
 BODY = 0.15  # In a line's units, around it: where stray ink counts against it.
 STIFFNESS = 0.01  # Against a change of pose, as a share of one glyph's evidence for a shift.
+
+
+def _about_middle(shear: float = 0.0, wider: float = 1.0, taller: float = 1.0) -> Floats:
+    return (
+        translation(0, 0.5) @ np.array([[wider, shear, 0], [0, taller, 0], [0, 0, 1]]) @ translation(0, -0.5)
+    )
+
+
+_CHANGES = (
+    [_about_middle(shear) for shear in SHEARS],
+    [_about_middle(wider=wider) for wider in STRETCHES],
+    [_about_middle(0, zoom, zoom) for zoom in ZOOMS],
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +81,10 @@ def correlation(first: Floats, second: Floats) -> float:
     return float(np.vdot(first, second) / math.sqrt(np.vdot(first, first) * np.vdot(second, second) + 1e-9))
 
 
-def rough_fit(grey: Halvings, chain: Chain, alphabet: Alphabet, flipped: bool) -> tuple[Line, float]:
-    """The units of the chain's line, by trying them on a sample; and that sample's likeness."""
-    whole = Line(chain.pose, chain.length, chain.light)
-    if flipped:
-        whole = whole.reshaped(translation(0, 1) @ scaling(-1, -1))
-    skipped = max(0.0, whole.length - SAMPLE) / 2
-    sample = whole.between(skipped, whole.length - skipped)
+def rough_fits(grey: Halvings, chain: Line, alphabet: Alphabet) -> list[tuple[float, Line]]:
+    """The likely units of a chain's line, each with the likeness that it gives a sample."""
+    skipped = max(0.0, chain.length - SAMPLE) / 2
+    sample = chain.between(skipped, chain.length - skipped)
 
     def tried(change: Floats) -> tuple[float, Floats]:
         oddness = abs(change[0, 1] / change[1, 1]) + abs(math.log(change[0, 0] / change[1, 1]))
@@ -81,21 +92,16 @@ def rough_fit(grey: Halvings, chain: Chain, alphabet: Alphabet, flipped: bool) -
         doubt = ODD * oddness + LARGER * max(math.log(change[1, 1]), 0)
         return Fit.of(grey, sample.reshaped(change), alphabet[ROUGH]).likeness - doubt, change
 
-    def best_of(*trials: tuple[float, Floats]) -> tuple[float, Floats]:
-        return max(trials, key=lambda trial: trial[0])
+    def improved(best: tuple[float, Floats]) -> tuple[float, Floats]:
+        for changes, least in zip(_CHANGES, (HOPELESS - 0.1, HOPELESS, HOPELESS), strict=True):
+            if least < best[0] < PLAIN:
+                best = max(best, *(tried(best[1] @ change) for change in changes), key=itemgetter(0))
+        return best
 
-    spans = [
-        tried(scaling(*[1 / (bottom - top)] * 2) @ translation(0, -top)) for top, bottom in alphabet.spans
-    ]
-    best = best_of(*spans)
-    least = max(best[0] - 0.08, HOPELESS - 0.1)  # Upright, a sheared line may fit small letters best.
-    if best[0] < PLAIN:
-        sheared = (change @ _about_middle(shear) for fit, change in spans if fit > least for shear in SHEARS)
-        best = best_of(best, *map(tried, sheared))
-    if HOPELESS < best[0] < PLAIN:
-        best = best_of(best, *(tried(best[1] @ _about_middle(wider=wider)) for wider in STRETCHES))
-        best = best_of(best, *(tried(best[1] @ _about_middle(0, zoom, zoom)) for zoom in (0.88, 1.1)))
-    return whole.reshaped(best[1]), best[0]
+    spans = [tried(scaling(*[1 / (low - high)] * 2) @ translation(0, -high)) for high, low in alphabet.spans]
+    least = max(likeness for likeness, _ in spans) - CLOSE
+    fits = (improved(span) for span in spans if span[0] >= least)
+    return [(likeness, chain.reshaped(change)) for likeness, change in fits]
 
 
 def fine_fit(grey: Halvings, line: Line, type: Type) -> Fit:
@@ -109,12 +115,6 @@ def fine_fit(grey: Halvings, line: Line, type: Type) -> Fit:
         if gained < 0.25 * (1 - fit.likeness) ** 2 + 0.003 or fit.likeness > 0.985:
             break
     return fit
-
-
-def _about_middle(shear: float = 0.0, wider: float = 1.0, taller: float = 1.0) -> Floats:
-    return (
-        translation(0, 0.5) @ np.array([[wider, shear, 0], [0, taller, 0], [0, 0, 1]]) @ translation(0, -0.5)
-    )
 
 
 def _best_type(fit: Fit) -> Type:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -11,20 +12,21 @@ from findling.library.halvings import Halvings
 from findling.library.reading.alphabet import Alphabet, Print
 from findling.library.reading.chains import Chain, find_chains
 from findling.library.reading.characters import Character, characters_of
-from findling.library.reading.fitting import FINE, HOPELESS, Fit, fine_fit, rough_fit
+from findling.library.reading.fitting import CLOSE, FINE, HOPELESS, Fit, fine_fit, rough_fits
 from findling.library.reading.strips import Line
 from findling.shared.arrays import Bytes, Floats
 from findling.shared.context import Context
+from findling.shared.geometry import scaling, translation
 from findling.shared.query import Query
 
 PATIENCE = 30  # After this many chains in a row that read as nothing, the less promising are left.
-CLOSE = 0.04  # If the rough likeness of a line upside down is within this, it is fitted both ways.
 UPRIGHT = 0.012  # The likeness that a line must gain to be read against the others, or upside down.
 # The likeness that a line needs: with many sharp glyphs; in addition for a single one, which chance makes;
 # and for each unit of blur, under which glyphs look like anything.
 LIKE, ALONE, VAGUE = 0.76, 0.17, 1.0
 SMALLEST = 7  # Pixels to a line's unit.
-SETTLED = 0.94  # No chain is read in the place of a line with this likeness.
+# No chain is read in the place of a line with this likeness; or with that, once it has beaten a rival.
+SETTLED, PROVEN = 0.975, 0.9
 TAKEN = 0.3  # The share of either of two lines from which they are rivals.
 ENDS = 2.0  # In a line's units, how far it is read beyond its chain, which lacks marks and broken glyphs.
 
@@ -70,7 +72,9 @@ class ReadLine:
     @property
     def is_text(self) -> bool:
         least = LIKE + ALONE / math.sqrt(max(self.substance, 0.7)) + VAGUE * self.print.blur
-        return self.substance > 0 and self.unit_area >= SMALLEST**2 and self.likeness >= min(least, 0.98)
+        usual = float(np.median([one.likeness for one in self.characters]))
+        is_legible = self.substance > 0 and self.unit_area >= SMALLEST**2
+        return is_legible and min(self.likeness, usual) >= min(least, 0.98)
 
     def merit(self, favour: float = 0.0) -> float:
         """Grows with the area that it explains, so that a line beats its own pieces."""
@@ -83,14 +87,17 @@ def read_lines(pixels: Bytes, alphabet: Alphabet, context: Context) -> list[Read
     """Best first."""
     grey = Halvings(_most_telling_grey(pixels))
     found: list[ReadLine] = []
+    proven: set[ReadLine] = set()
     failures = 0
     for chain in find_chains(grey):
         context.checkpoint()
         corners = Line(chain.pose, chain.length, chain.light).corners
-        if sum(_covered(corners, line.corners) for line in found if line.likeness >= SETTLED) > 0.7:
+        settled = (line for line in found if line.likeness >= (PROVEN if line in proven else SETTLED))
+        if sum(_covered(corners, line.corners) for line in settled) > 0.7:
             continue
         line = _read(grey, chain, alphabet, found[0].angle if found else 0.0, context.query)
         rivals = [other for other in found if line and _are_rivals(line, other)]
+        proven.update(rival for rival in rivals if line and line.merit() > rival.merit() / 4)
         if line and line.merit() > sum(rival.merit() for rival in rivals):
             found = sorted([*(one for one in found if one not in rivals), line], key=lambda one: -one.merit())
             failures = 0
@@ -103,16 +110,23 @@ def _read(
     grey: Halvings, chain: Chain, alphabet: Alphabet, usual_angle: float, query: Query
 ) -> ReadLine | None:
     """The chain read in the better of its two directions, if either gives text."""
-    ahead = _angle_of(Line(chain.pose, chain.length, chain.light))
-    allowed = Query(angle=query.angle).allows_pose(np.ones(2), np.array([ahead, ahead + 180]), (1, 5))
-    roughs = [rough_fit(grey, chain, alphabet, flipped) for flipped in (False, True) if allowed[int(flipped)]]
-    least = max([HOPELESS + 0.05, *(likeness - CLOSE for _, likeness in roughs)])
-    lines = (_followed(grey, line, alphabet) for line, likeness in roughs if likeness >= least)
+    ahead = Line(chain.pose, chain.length, chain.light)
+    ways = ahead, ahead.reshaped(translation(0, 1) @ scaling(-1, -1))
+    allowed = Query(angle=query.angle).allows_pose(np.ones(2), np.array(list(map(_angle_of, ways))), (1, 5))
+    roughs = [rough_fits(grey, way, alphabet) for way in compress(ways, allowed)]
+    least = max([HOPELESS + 0.05, *(likeness - CLOSE for fits in roughs for likeness, _ in fits)])
+    lines = []
+    for fits in roughs:
+        for likeness, rough in sorted(fits, key=lambda fit: -fit[0]):
+            if likeness >= least and (line := _followed(grey, rough, alphabet)) and line.is_text:
+                lines.append(line)
+                if line.likeness >= SETTLED - 0.02:
+                    break
 
     def merit(line: ReadLine) -> float:
         return line.merit(UPRIGHT / 2 * math.cos(math.radians(line.angle - usual_angle)))
 
-    return max((line for line in lines if line and line.is_text), key=merit, default=None)
+    return max(lines, key=merit, default=None)
 
 
 def _followed(grey: Halvings, line: Line, alphabet: Alphabet) -> ReadLine | None:

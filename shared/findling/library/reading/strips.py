@@ -57,4 +57,4 @@ def strip_of(grey: Halvings, line: Line, type: Type) -> Floats:
     level = cv2.blur(cv2.dilate(peaks, np.ones((1, reach), np.uint8)), (reach, 1))
     usual = np.partition(peaks[0], peaks.size * 4 // 5)[peaks.size * 4 // 5]
     even: Floats = (ink - floor) / np.maximum(level, np.float32(max(FADES * usual, FAINTEST / 2)))
-    return even
+    return np.minimum(even, np.float32(1.3))  # Ink beside the line may be far stronger.
