@@ -42,9 +42,7 @@ class LocalCollection(Collection):
         on_progress: Progress | None,
     ) -> Haul:
         shelf, context = self._records.named(self.name), Context(query, threads=jobs or CORES)
-        quarry = (
-            self._of_catalog(catalog, top, context) if examples is None else self._of(examples, top, context)
-        )
+        quarry = self._stored(catalog, context) if examples is None else self._given(examples, context)
         return search(self._stacks, shelf, quarry, top, context, on_progress)
 
     def _source(self, path: str) -> File:
@@ -52,19 +50,17 @@ class LocalCollection(Collection):
             return path
         return self._stacks.contents(shelf, path, self._records.file(shelf, path).hash)
 
-    def _of(self, examples: Examples, top: int | None, context: Context) -> Quarry:
+    def _given(self, examples: Examples, context: Context) -> Quarry:
         given, recogniser = numbered(examples), self._curator.derived.recogniser
-        object = sought({str(one.object) for one in given if not one.negative}, context.query, top)
+        object = sought({str(one.object) for one in given if not one.negative}, context.query)
         plain = replace(context, query=Query())
         enrolled = plain.spread(lambda view: recogniser.enrol(view, plain), cut_views(given, plain))
         own = [one for one in enrolled if one.view.object == object]
         probe = probe_of(self._stacks.index, own, recogniser, context)
         return Quarry(probe, recogniser, recogniser.compile(enrolled, plain))
 
-    def _of_catalog(self, catalog: str, top: int | None, context: Context) -> Quarry:
-        (version, models), recogniser = (
-            self._curator.load(catalog, Context()),
-            self._curator.derived.recogniser,
-        )
-        own = stored_views(self._curator, version, sought(version.objects, context.query, top))
+    def _stored(self, catalog: str, context: Context) -> Quarry:
+        version, models = self._curator.load(catalog, Context())
+        recogniser = self._curator.derived.recogniser
+        own = stored_views(self._curator, version, sought(version.objects, context.query))
         return Quarry(probe_of(self._stacks.index, own, recogniser, context), recogniser, models)

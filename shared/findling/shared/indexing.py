@@ -39,8 +39,8 @@ class Indexer(Implementation, Protocol):
     def compress(self, product: Any, size: tuple[int, int], budget: float) -> Bytes:
         """Rows of equal length for a picture of this size. A `budget` of 1 suits half a megapixel."""
 
-    def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
-        """What to look for: one object, by these views."""
+    def compile(self, views: Sequence[EnrolledView], context: Context) -> Sequence[Model]:
+        """Probes for one object: of its whole views, then of any parts. Each has its own ranking."""
 
     def shortlist(self, table: Model, probe: Model, context: Context) -> Leads:
         """The likeliest places among many pictures.
@@ -60,7 +60,8 @@ def pack_frames(points: Floats, size: tuple[int, int], scales: Floats, angles: F
     level = np.clip(np.rint(4 * np.log2(1000 * scales / np.sqrt(size[0] * size[1]))), 0, 31)
     turn = np.rint(angles * (16 / np.pi)) % 32
     packed = x << 21 | y << 10 | level.astype(np.uint32) << 5 | turn.astype(np.uint32)
-    return packed.astype("<u4")[:, None].view(np.uint8)
+    rows: Bytes = packed.astype("<u4")[:, None].view(np.uint8)
+    return rows
 
 
 def unpack_frames(rows: Bytes, sizes: Ints) -> tuple[Array, Array]:

@@ -46,15 +46,19 @@ def distinct_groups(regions: Regions, count: int) -> Groups:
     return Groups(histograms, signatures, discs[:, :2] * zooms, discs[:, 2] * zooms.mean(), forms[best])
 
 
+def spans_of(tree: Hierarchy, labels: Ints) -> Ints:
+    """Each node's left, top, right and bottom, then its regions' first place and count, depth first."""
+    corners = region_corners(np.array(labels, np.int32, order="C"), len(tree.moments))
+    spans = _spans(tree.children, corners)
+    return np.hstack([corners, spans])
+
+
 def _signatures(regions: Regions, tree: Hierarchy, nodes: Ints) -> tuple[Floats, Floats]:
     """Each node's polar signature, and the x, y and radius of its disc."""
-    corners = region_corners(np.array(regions.labels, np.int32, order="C"), len(tree.moments))
-    spans = _spans(tree.children, corners)
-    places = spans[:, 0].astype(np.int32)[regions.labels]
+    spans = spans_of(tree, regions.labels)
+    places = spans[:, 4].astype(np.int32)[regions.labels]
     signatures, discs = np.empty((len(nodes), polar.RAYS * 4 * len(polar.RINGS))), np.empty((len(nodes), 3))
-    for row, (left, top, right, bottom, first, count) in enumerate(
-        np.hstack([corners, spans])[nodes].tolist()
-    ):
+    for row, (left, top, right, bottom, first, count) in enumerate(spans[nodes].tolist()):
         window = np.s_[top:bottom, left:right]
         mask = (places[window] - first).view(np.uint32) < count
         frame = disc_frame(mask)
@@ -76,8 +80,12 @@ def _spans(children: Ints, corners: Ints) -> Ints:
         for axis in range(2 if a >= 0 else 0):
             corners[node, axis] = min(corners[a, axis], corners[b, axis])
             corners[node, axis + 2] = max(corners[a, axis + 2], corners[b, axis + 2])
+    placed, free = np.zeros(len(children), np.bool_), 0
     for node in range(len(children) - 1, -1, -1):
         a, b = children[node, 0], children[node, 1]
+        if not placed[node]:  # A root. There are several where not all regions touch.
+            spans[node, 0], free = free, free + spans[node, 1]
         if a >= 0:
             spans[a, 0], spans[b, 0] = spans[node, 0], spans[node, 0] + spans[a, 1]
+            placed[a] = placed[b] = True
     return spans

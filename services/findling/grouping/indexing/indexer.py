@@ -18,6 +18,7 @@ from findling.grouping.indexing.codes import (
     unit,
 )
 from findling.grouping.indexing.groups import AMPLE, distinct_groups
+from findling.grouping.indexing.parts import parts_of
 from findling.grouping.looks import relit
 from findling.shared import polar
 from findling.shared.arrays import Array, Bytes, Floats, Ints
@@ -33,6 +34,7 @@ from findling.shared.views import EnrolledView, View
 GAINS, CAST = (1.0, 0.8, 0.62, 1.2), 0.07  # Views are also seen in these lights, white and tinted six ways.
 _TINTS = np.vstack([np.ones(3), 1 + CAST * np.cos(np.pi / 3 * (np.arange(6)[:, None] + [0, 2, 4]))])
 LIGHTS = np.concatenate([gain * _TINTS for gain in GAINS])
+PART_EFFORT = 0.4  # A part is judged against this share of the groups that the whole is.
 
 # Log-odds for each unit of evidence: first of colour and form, then of the polar signature.
 FORM_WEIGHTS = {
@@ -52,9 +54,11 @@ class RegionIndexer:
 
     groups: int = 170
     """How many a picture keeps, at 49 bytes each."""
-    by_colour: float = 0.04
+    parts: int = 3
+    """How many parts of a view are looked for too."""
+    by_colour: float = 0.06
     """The share of a table's groups that faiss finds for each brightness, and whose form is then judged."""
-    by_form: float = 0.015
+    by_form: float = 0.025
     """The share whose signature is compared too."""
     fewest: int = 200
     """Neither is fewer than this."""
@@ -66,43 +70,49 @@ class RegionIndexer:
     def compress(self, regions: Regions, size: tuple[int, int], budget: float) -> Bytes:
         return codes().encode(distinct_groups(regions, round(self.groups * budget)), size)
 
-    def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
-        looks = context.spread(_look, [enrolled.view for enrolled in views])
-        histograms, shapes, signatures, to_disc = map(np.array, zip(*looks, strict=True))
-        dim = LIGHTS.mean(axis=1) < 0.9
-        means = np.array([histograms[:, lights].mean(axis=(0, 1)) for lights in (dim, ~dim)])
-        turned = np.stack([np.roll(signatures, ray, axis=1) for ray in range(polar.RAYS)], axis=1)
-        return Model(
-            {
-                "means": codes().roots(means),
-                "roots": codes().roots(np.concatenate(histograms)),
-                "shapes": np.array([shapes.min(axis=0), shapes.max(axis=0)]),
-                "signatures": turned.reshape(len(views) * polar.RAYS, -1),
-                "to_disc": to_disc,
-            }
-        )
+    def compile(self, views: Sequence[EnrolledView], context: Context) -> list[Model]:
+        """A probe of the whole views, then one of their largest parts, of their next largest, and so on."""
+        parts = [parts_of(one.view, one.regions, self.parts) if one.regions else [] for one in views]
+        probes = [_probe([one.view for one in views], 1.0, context)]
+        for turn in range(max(map(len, parts))):
+            some = [own[turn] if turn < len(own) else one.view for own, one in zip(parts, views, strict=True)]
+            probes.append(_probe(some, PART_EFFORT, context))
+        return probes
 
     def shortlist(self, table: Model, probe: Model, context: Context) -> Leads:
         rows, wanted = table.arrays["rows"], probe.arrays
         if not len(rows):
             return Leads.none()
-        found = table.opened(ColourIndex).likest(wanted["means"], self._share(self.by_colour, rows))
+        found = table.opened(ColourIndex).likest(wanted["means"], self._share(self.by_colour, rows, probe))
         forms = _form_evidence(rows[found], wanted["roots"], wanted["shapes"])
         merits = forms @ list(FORM_WEIGHTS.values())
-        best = np.argsort(-merits, kind="stable")[: self._share(self.by_form, rows)]
+        best = np.argsort(-merits, kind="stable")[: self._share(self.by_form, rows, probe)]
         found, pictures = found[best], owners_of(table, found[best])
         fits, signatures = _signature_evidence(rows[found], wanted["signatures"])
-        context.note("group evidence", np.hstack([forms[best], signatures]))
         views, rays = np.divmod(fits, polar.RAYS)
-        poses = (
-            _discs(rows[found], table.arrays["sizes"][pictures])
-            @ polar.TURNS[rays]
-            @ wanted["to_disc"][views]
-        )
+        discs = _discs(rows[found], table.arrays["sizes"][pictures])
+        poses = discs @ polar.TURNS[rays] @ wanted["to_disc"][views]
         return Leads(pictures, views, poses, merits[best] + signatures @ list(SIGNATURE_WEIGHTS.values()))
 
-    def _share(self, share: float, rows: Bytes) -> int:
-        return max(self.fewest, round(share * len(rows)))
+    def _share(self, share: float, rows: Bytes, probe: Model) -> int:
+        return max(self.fewest, round(share * float(probe.arrays["effort"][0]) * len(rows)))
+
+
+def _probe(views: Sequence[View], effort: float, context: Context) -> Model:
+    histograms, shapes, signatures, to_disc = map(np.array, zip(*context.spread(_look, views), strict=True))
+    dim = LIGHTS.mean(axis=1) < 0.9
+    means = np.array([histograms[:, lights].mean(axis=(0, 1)) for lights in (dim, ~dim)])
+    turned = np.stack([np.roll(signatures, ray, axis=1) for ray in range(polar.RAYS)], axis=1)
+    return Model(
+        {
+            "means": codes().roots(means),
+            "roots": codes().roots(np.concatenate(histograms)),
+            "shapes": np.array([shapes.min(axis=0), shapes.max(axis=0)]),
+            "signatures": turned.reshape(len(views) * polar.RAYS, -1),
+            "to_disc": to_disc,
+            "effort": np.array([effort]),
+        }
+    )
 
 
 def _look(view: View) -> tuple[Floats, tuple[float, float], Floats, Floats]:

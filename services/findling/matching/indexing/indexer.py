@@ -43,11 +43,11 @@ class JetIndexer:
             [pack_frames(kept.points, size, kept.scales, kept.angles), vocabulary().encode(kept.jets)]
         )
 
-    def compile(self, views: Sequence[EnrolledView], context: Context) -> Model:
+    def compile(self, views: Sequence[EnrolledView], context: Context) -> list[Model]:
         most = self.probe_points * (len(views) + 4) // (5 * len(views))
         kept = [features_of(enrolled)[:most] for enrolled in views]
         jets = np.concatenate([features.jets for features in kept])
-        return Model(vocabulary().look_up(jets, self.probes) | view_points(views, kept))
+        return [Model(vocabulary().look_up(jets, self.probes) | view_points(views, kept))]
 
     def shortlist(self, table: Model, probe: Model, context: Context) -> Leads:
         if not len(table.arrays["rows"]) or not len(probe.arrays["jets"]):

@@ -123,10 +123,8 @@ class _RemoteKeeper:
         job = RemoteJob(
             self._gateway, self._gateway.patiently(partial(self._stub.CreateIndexing, opening)).job.id
         )
-        seal, failures = (
-            partial(self._gateway.stub.SealJob, gateway_pb2.SealJobRequest(job=job.id)),
-            list[Failure](),
-        )
+        seal = partial(self._gateway.stub.SealJob, gateway_pb2.SealJobRequest(job=job.id))
+        failures: list[Failure] = []
         try:
             for number, batch in enumerate(batched(_uploads(files, failures.append))):
                 request = pb.AddFilesRequest(job=job.id, batch=number, files=batch)

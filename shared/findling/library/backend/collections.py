@@ -19,7 +19,7 @@ from findling.library.curator import Curator
 from findling.library.reports import JobInfo
 from findling.pipeline.operators import fingerprint
 from findling.shared.context import Context
-from findling.shared.errors import NotFoundError
+from findling.shared.errors import InputError, NotFoundError
 from findling.v1 import queue_pb2 as pb
 
 PAGE = 5000  # Files.
@@ -69,13 +69,15 @@ class Collections:
     def create_search(
         self, request_id: str, collection: str, search: Search, top: int | None, context: Context
     ) -> JobInfo:
+        if top is not None and top < 1:
+            raise InputError(f"top must be 1 or more, not {top}")
         digest = fingerprint(digest_of(search), collection, top)
         if (job := self._jobs.opened_by(request_id, digest)) and job.state != "open":
             return job
         self._stacks.searchable(shelf := self._records.named(collection))
         with self._pin(search, context) as (key, detect):
             version = self._curator.catalogs.pinned(key)
-            object = sought(version.objects, search.query, top)
+            object = sought(version.objects, search.query)
             views, enroller = stored_views(self._curator, version, object), self._curator.derived.recogniser
             probe = probe_of(self._stacks.index, views, enroller, replace(context, query=search.query))
             return self.hunts.create(Request(request_id, digest, shelf, top), key, detect, probe)

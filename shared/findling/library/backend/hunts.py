@@ -71,25 +71,13 @@ class Hunts:
         """The job pins the collection's shards. `detect` is the task for a candidate, less its scene."""
         aims = {"shelf": request.shelf, "top": request.top, "detect": detect.SerializeToString().hex()}
         names = {"request": request.id, "search": request.digest, "catalog": request.shelf.name}
-        template = pb.Task(lane=pb.LANE_INTERACTIVE)
+        columns = {"kind": "search", "doing": "Shortlisting", "aims": aims, **names}
         with self._store.database.locked() as connection:
             job = opened_by(connection, request.id, request.digest) or info_of(
-                open_job(
-                    connection, version, template, kind="search", doing="Shortlisting", aims=aims, **names
-                )
+                open_job(connection, version, pb.Task(lane=pb.LANE_INTERACTIVE), **columns)
             )
         self._store.blobs.put_model(_probe_blob(job.id), probe)
-        with self._store.database.locked() as connection:
-            if (row := job_row(connection, job.id, lock=True)).state == "open":
-                keys = [
-                    one.key
-                    for one in self._stacks.searchable(request.shelf, shards_of(connection, request.shelf))
-                ]
-                hold(connection, job.id, keys, lease=None)
-                rows = [self._shortlisting(job.id, number, key) for number, key in enumerate(keys)]
-                row = put_tasks(connection, row, rows, state="running", aims=aims | {"shards": keys})
-        self._foreman.feeding.wake()
-        return info_of(row)
+        return self._start(job.id, request.shelf)
 
     def outcome(self, id: str) -> Haul:
         with self._store.database.transaction() as connection:
@@ -113,6 +101,16 @@ class Hunts:
                     log.warning("the search failed: %s", error, exc_info=not isinstance(error, FindlingError))
                     self._end(job, [{"result": failed(pb.Task(), error).SerializeToString()}], job.aims)
 
+    def _start(self, id: str, shelf: Shelf) -> JobInfo:
+        with self._store.database.locked() as connection:
+            if (job := job_row(connection, id, lock=True)).state == "open":
+                keys = [shard.key for shard in self._stacks.searchable(shelf, shards_of(connection, shelf))]
+                hold(connection, id, keys, lease=None)
+                rows = [self._shortlisting(id, number, key) for number, key in enumerate(keys)]
+                job = put_tasks(connection, job, rows, state="running", aims=job.aims | {"shards": keys})
+        self._foreman.feeding.wake()
+        return info_of(job)
+
     def _advance(self, job: Row[Any]) -> None:
         shelf, detect = Shelf(*job.aims["shelf"]), pb.Task.FromString(bytes.fromhex(job.aims["detect"]))
         with self._store.database.transaction() as connection:
@@ -121,16 +119,12 @@ class Hunts:
         for row in (row for row in rows if not row.round):
             self._check_shortlist(shelf, row)
         ranking, records = self._ranking(job.id, len(job.aims["shards"])), self._stacks.records
-        seen = {
-            step: _seen(step, row) for row in rows if row.round for step in [hunt.Step(*json.loads(row.name))]
-        }
+        seen = dict(_seen(row) for row in rows if row.round)
         fixed = unpack_query(detect.query).min_score is not None
         wish = hunt.Wish(count_pictures(records, shelf, ranking), job.aims["top"], fixed)
         if isinstance(errands := hunt.advance(candidates(records, shelf, ranking), seen, wish), Haul):
-            summary = errands.pictures, errands.checked, errands.stopped_early
-            self._end(
-                job, list(map(_kept, errands.hits + errands.unverified)), job.aims | {"summary": summary}
-            )
+            aims = job.aims | {"summary": (errands.pictures, errands.checked, errands.stopped_early)}
+            self._end(job, list(map(_kept, errands.hits + errands.unverified)), aims)
             return
         new = [self._looking(job.id, shelf, detect, *errand) for errand in errands.items()]
         with self._store.database.writing() as connection:
@@ -164,29 +158,23 @@ class Hunts:
     def _looking(
         self, id: str, shelf: Shelf, detect: pb.Task, step: hunt.Step, candidate: hunt.Candidate
     ) -> dict[str, Any]:
-        task, lead = pb.Task(steps=detect.steps, query=detect.query), candidate.lead
-        if step.glance:
-            errand = pb.Errand(
-                recipe=self._stacks.index.recipe, lead=pack_arrays({"views": lead.views, "poses": lead.poses})
-            )
-            task = pb.Task(steps=[errand_step("glance", _probe_blob(id))], errand=errand)
         try:
-            return {
-                "name": json.dumps(step),
-                "scene": self._scene(id, shelf, candidate),
-                "extra": task.SerializeToString(),
-            }
+            scene = self._scene(id, shelf, candidate)
         except InputError as error:
             return {"name": json.dumps(step), "result": failed(pb.Task(), error).SerializeToString()}
+        task = pb.Task(steps=detect.steps, query=detect.query)
+        if step.glance:
+            lead = pack_arrays({"views": candidate.lead.views, "poses": candidate.lead.poses})
+            errand = pb.Errand(recipe=self._stacks.index.recipe, lead=lead)
+            task = pb.Task(steps=[errand_step("glance", _probe_blob(id))], errand=errand)
+        return {"name": json.dumps(step), "scene": scene, "extra": task.SerializeToString()}
 
     def _scene(self, id: str, shelf: Shelf, candidate: hunt.Candidate) -> str:
         """A blob of the picture. Workers read neither paths nor pages."""
         if shelf.uploaded and not candidate.page:
             return shelf.copy_key(candidate.lead.hash)
-        file, key = (
-            self._stacks.contents(shelf, candidate.path, candidate.lead.hash),
-            f"{BLOBS}/{id}/{uuid.uuid4().hex}",
-        )
+        file = self._stacks.contents(shelf, candidate.path, candidate.lead.hash)
+        key = f"{BLOBS}/{id}/{uuid.uuid4().hex}"
         self._store.blobs.put(key, file_of(Page(file, candidate.page), bgr=False) if candidate.page else file)
         return key
 
@@ -199,9 +187,9 @@ def _shortlist_blob(id: str, number: int) -> str:
     return f"{BLOBS}/{id}/shortlist-{number}"
 
 
-def _seen(step: hunt.Step, row: Row[Any]) -> Look | float:
-    result = pb.TaskResult.FromString(row.result)
-    return result.glance if step.glance and not result.HasField("failure") else _look(row)
+def _seen(row: Row[Any]) -> tuple[hunt.Step, Look | float]:
+    step, result = hunt.Step(*json.loads(row.name)), pb.TaskResult.FromString(row.result)
+    return step, result.glance if step.glance and not result.HasField("failure") else _look(row)
 
 
 def _look(row: Row[Any]) -> Look:

@@ -239,7 +239,7 @@ def put_tasks(
     ]
     if numbered:
         connection.execute(insert(tasks).values(job=job.id, round=job.round, attempts=0), numbered)
-    results = [pb.TaskResult.FromString(row["result"]) for row in numbered if row["result"] is not None]
+    results = [pb.TaskResult.FromString(row["result"]) for row in rows if row.get("result") is not None]
     failed = job.failed + sum(result.HasField("failure") for result in results)
     counts = {"total": job.total + len(rows), "finished": job.finished + len(results), "failed": failed}
     return amend(connection, job, **counts, **values)

@@ -6,20 +6,20 @@ It is a pure function of the looks so far, so threads and a cluster's rounds tak
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from findling.library.collections.reports import Haul, Look
 from findling.pipeline.indexing.leads import Lead
 
 FEW = 24  # A collection of so few pictures is searched whole, as `find` would.
-SURE = 3  # So many of the first candidates are searched whatever a glance says.
+SURE = 3  # So many wrong candidates are searched whatever a glance says, and with no top one for each hit.
 FIRST_BLOCK, LARGEST_BLOCK = 32, 128  # Candidates that are glanced at together.
-PATIENCE = 400  # A search ends this many candidates after its last hit: recall, against time.
-HASTY_PATIENCE = 96  # The same, when only the best few are wanted.
-# A candidate's doubt is the logarithm of the wrong ones before it for each hit, beyond this many.
-FREE_MISSES = 3.0
-SCORE_ODDS = 0.0, 0.8  # The log-odds that a detection needs with no doubt, and how they grow with it.
-GLANCE_ODDS = -4.0, 0.7  # Likewise for a glance, to earn a search.
+PATIENCE = 600  # A search ends this many candidates after its last hit: recall, against time.
+HASTY_PATIENCE = 48  # The same, when only the best few are wanted.
+# The log-odds that a detection needs grow with the logarithms of the collection's size, and of the wrong
+# candidates before it for each hit: recall, against precision.
+SIZE_WEIGHT, DOUBT_WEIGHT = 0.25, 0.6
+GLANCE_ODDS = -3.0  # Those that a glance needs to earn a search, which grow with the wrong candidates too.
 
 
 class Candidate(NamedTuple):
@@ -69,18 +69,24 @@ class _Hunt:
     """Goes over the search from its start, until it needs a look that has not been taken."""
 
     def __init__(self, seen: Seen, wish: Wish) -> None:
-        self._seen, self._wish, self._checked = seen, wish, 0
+        self._seen, self._wish, self._few = seen, wish, wish.pictures <= FEW
+        self._met: list[Candidate] = []
+        # By rank: the scores of glances that no search has followed, what searches saw, and what is reported.
+        self._waiting: dict[int, float] = {}
         self._looks: dict[int, Look] = {}
         self._hits: dict[int, Look] = {}
 
     def through(self, candidates: Iterator[Candidate]) -> Haul:
         while block := list(islice(candidates, self._room())):
-            promising = self._promising(dict(enumerate(block, self._checked)))
-            self._checked += len(block)
-            if not self._search(promising):
-                return self._haul(stopped_early=True)
-        more = self._wanted < 0 or next(candidates, None) is not None
-        return self._haul(stopped_early=more and self._wish.top is not None)
+            self._glance_at(block)
+            while self._wanted > 0 and (ranks := self._promising()):
+                self._search(ranks)
+        more = self._wanted < 0 or bool(self._promising()) or next(candidates, None) is not None
+        hits = sorted(self._hits.values(), key=lambda look: -look.detections[0].score)[: self._wish.top]
+        lost = (look for _, look in sorted(self._looks.items()) if look.error is not None)
+        return Haul.of(
+            [*hits, *lost], self._wish.pictures, len(self._met), more and self._wish.top is not None
+        )
 
     @property
     def _wanted(self) -> float:
@@ -89,42 +95,42 @@ class _Hunt:
     def _room(self) -> int:
         """How many more candidates to take on."""
         patience = PATIENCE if self._wish.top is None else HASTY_PATIENCE
-        left = max(self._hits, default=0) + patience - self._checked
-        usual = min(max(FIRST_BLOCK, self._checked), LARGEST_BLOCK)
+        left = max(self._hits, default=0) + patience - len(self._met)
+        usual = min(max(FIRST_BLOCK, len(self._met)), LARGEST_BLOCK)
         return max(0, min(usual, left)) if self._wanted > 0 else 0
 
-    def _promising(self, block: Mapping[int, Candidate]) -> list[tuple[int, Candidate]]:
-        """Those that earn a search, with their ranks, the likeliest first."""
-        if self._wish.pictures <= FEW:
-            return list(block.items())
-        scores = {}
-        for rank, glance in zip(block, self._recall(list(block.values()), glance=True), strict=True):
+    def _glance_at(self, block: Sequence[Candidate]) -> None:
+        glances = len(block) * [1.0] if self._few else self._recall(block, glance=True)
+        for rank, glance in enumerate(glances, len(self._met)):
             if isinstance(glance, Look):
                 self._looks[rank] = glance
-            elif rank < SURE or glance >= _bar(GLANCE_ODDS, rank, len(self._hits)):
-                scores[rank] = glance
-        return [(rank, block[rank]) for rank in sorted(scores, key=lambda rank: -scores[rank])]
+            else:
+                self._waiting[rank] = glance
+        self._met += block
 
-    def _search(self, waiting: Sequence[tuple[int, Candidate]]) -> bool:
-        """Whether it went through all of them, before it had hits enough."""
-        while waiting and self._wanted > 0:
-            count = (
-                len(waiting) if self._wish.pictures <= FEW else int(min(max(self._wanted, 2), len(waiting)))
-            )
-            (ranks, some), waiting = zip(*waiting[:count], strict=True), waiting[count:]
-            looks = self._recall(some, glance=False)
-            self._looks |= {
-                rank: look for rank, look in zip(ranks, looks, strict=True) if isinstance(look, Look)
-            }
-            self._hits = self._accepted()
-        return not waiting
+    def _promising(self) -> list[int]:
+        """The ranks to search next. Each hit lowers the bar for the others."""
+        hits = len(self._hits)
+
+        def passes(rank: int) -> bool:
+            sure = rank < SURE + (1 if self._wish.top else 2) * hits
+            return sure or self._waiting[rank] >= _bar(GLANCE_ODDS, rank, hits)
+
+        best = sorted(filter(passes, self._waiting), key=lambda rank: -self._waiting[rank])
+        return best if self._few or self._wish.top is None else best[: max(int(self._wanted), 2)]
+
+    def _search(self, ranks: Sequence[int]) -> None:
+        for rank, look in zip(ranks, self._recall([self._met[n] for n in ranks], glance=False), strict=True):
+            self._looks[rank] = cast(Look, look)
+            del self._waiting[rank]
+        self._hits = self._accepted()
 
     def _accepted(self) -> dict[int, Look]:
-        """A larger collection puts more wrong pictures before a true one, and so asks more of its score."""
+        """Among more pictures, more wrong ones score well by chance. The verifier's threshold holds too."""
         hits: dict[int, Look] = {}
-        lenient = self._wish.fixed_threshold or self._wish.pictures <= FEW
+        lenient = self._wish.fixed_threshold or self._few
         for rank, look in sorted(self._looks.items()):
-            least = 0 if lenient or not _doubt(rank, len(hits)) else _bar(SCORE_ODDS, rank, len(hits))
+            least = 0 if lenient else _bar(SIZE_WEIGHT * math.log(self._wish.pictures / FEW), rank, len(hits))
             if detections := tuple(one for one in look.detections if one.score >= least):
                 hits[rank] = look._replace(detections=detections)
         return hits
@@ -135,17 +141,8 @@ class _Hunt:
             raise _UnseenError(unseen)
         return [self._seen[step] for step in steps]
 
-    def _haul(self, *, stopped_early: bool) -> Haul:
-        hits = sorted(self._hits.values(), key=lambda look: -look.detections[0].score)
-        unverified = tuple(look for _, look in sorted(self._looks.items()) if look.error is not None)
-        return Haul(
-            tuple(hits[: self._wish.top]), unverified, self._wish.pictures, self._checked, stopped_early
-        )
 
-
-def _doubt(rank: int, hits: int) -> float:
-    return math.log(max(1.0, (rank - hits) / (FREE_MISSES * (hits + 1))))
-
-
-def _bar(odds: tuple[float, float], rank: int, hits: int) -> float:
-    return 1 / (1 + math.exp(-odds[0] - odds[1] * _doubt(rank, hits)))
+def _bar(odds: float, rank: int, hits: int) -> float:
+    """The least score at this rank, from the log-odds that the first candidate needs."""
+    doubt = math.log((max(0, rank - hits) + 1) / (hits + 1))
+    return 1 / (1 + math.exp(-odds - DOUBT_WEIGHT * doubt))

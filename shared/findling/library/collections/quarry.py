@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-
 from findling.library.collections.hunt import Candidate
 from findling.library.collections.records import Records, Shelf
 from findling.library.curator import Curator
@@ -28,10 +26,8 @@ MOST_VIEWS = 16  # Of an object's, so many shortlist. All of them verify.
 _LOOK_UP = 500  # Leads whose files are looked up together.
 
 
-def sought(objects: Collection[str], query: Query, top: int | None) -> str:
+def sought(objects: Collection[str], query: Query) -> str:
     """The one object that a search is for. It refuses what no index can answer."""
-    if top is not None and top < 1:
-        raise InputError(f"top must be 1 or more, not {top}")
     if query.ignore_colour:
         raise InputError("a collection's index goes by colour, and cannot ignore it: use find on its folders")
     check_objects(query.objects, objects)
@@ -84,5 +80,5 @@ def _spread(views: Sequence[Item]) -> list[Item]:
 
 
 def _mirrored(view: View) -> View:
-    pixels, mask = (np.ascontiguousarray(array[:, ::-1]) for array in (view.pixels, view.mask))
+    pixels, mask = view.pixels[:, ::-1].copy(), view.mask[:, ::-1].copy()
     return replace(view, name=f"{view.name} mirrored", pixels=pixels, mask=mask)

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import tee
 from typing import NamedTuple
 
@@ -45,9 +46,7 @@ def search(
         if on_progress:
             on_progress(len(seen), len(seen) + len(errands))
         each = replace(context, threads=max(1, context.threads // len(errands)))
-        looks = context.spread(
-            lambda errand, each=each: _look(stacks, shelf, quarry, *errand, each), list(errands.items())
-        )
+        looks = context.spread(partial(_look, stacks, shelf, quarry, each), list(errands.items()))
         seen |= zip(errands, looks, strict=True)
     return errands
 
@@ -73,9 +72,9 @@ def _ranking(stacks: Stacks, shelf: Shelf, probe: Model, context: Context) -> Re
 
 
 def _look(
-    stacks: Stacks, shelf: Shelf, quarry: Quarry, step: hunt.Step, candidate: hunt.Candidate, context: Context
+    stacks: Stacks, shelf: Shelf, quarry: Quarry, context: Context, errand: tuple[hunt.Step, hunt.Candidate]
 ) -> Look | float:
-    started, lead = time.perf_counter(), candidate.lead
+    started, (step, (_, lead)) = time.perf_counter(), errand
     try:
         file = stacks.contents(shelf, step.path, lead.hash) if shelf.uploaded else step.path
         source = Page(file, step.page) if step.page else file

@@ -75,7 +75,7 @@ class Stacks:
         if any(shard.recipe != self.index.recipe for shard in listed):
             raise StoreError(
                 f"part of the collection {shelf.name!r} is damaged, or was indexed by another version of "
-                "Findling; run `findling index` on its folders again"
+                "Findling; run `findling index` on its folders again, and forget any that are gone"
             )
         return listed
 

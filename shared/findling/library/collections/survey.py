@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
 from findling.library.collections.reports import File
 from findling.library.reports import Failure
@@ -70,8 +71,8 @@ class Survey:
             self.away.update(expected)
             return
         try:
-            for path in find_pictures([root], documents=True).files:
-                self._stat(path)
+            for file in find_pictures([root], documents=True).files:
+                self._stat(file)
         except InputError as error:
             if not expected:
                 self.failures.append(Failure(root, str(error)))
@@ -84,14 +85,19 @@ class Survey:
             status = path.stat()
         except OSError as error:
             if name not in self._known:
-                self.failures.append(Failure(name, f"{name}: {str(error.strerror).lower()}"))
+                self._fail(name, str(error.strerror).lower())
             return
         if len(os.fsencode(name)) > LONGEST_PATH:
-            self.failures.append(Failure(name, f"{name}: the path is longer than {LONGEST_PATH} bytes"))
-            return
-        # The time of the last change too, since tools that edit pictures often put the other one back.
-        stamp = f"{status.st_mtime_ns} {status.st_ctime_ns}"
-        self.present[name] = File(name, status.st_size, stamp, self._mount_of(path.parent))
+            self._fail(name, f"the path is longer than the limit of {LONGEST_PATH:,} bytes")
+        elif not (S_ISREG(status.st_mode) or S_ISDIR(status.st_mode)):  # A pipe could not be read again.
+            self._fail(name, "not a file")
+        else:
+            # The time of the last change too, since tools that edit pictures often put the other one back.
+            stamp = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+            self.present[name] = File(name, status.st_size, stamp, self._mount_of(path.parent))
+
+    def _fail(self, path: str, cause: str) -> None:
+        self.failures.append(Failure(path, f"{path}: {cause}"))
 
     def _is_away(self, file: File) -> bool:
         return not _is_missing(file.path) or (bool(file.mount) and self._is_vacant(Path(file.mount)))

@@ -14,22 +14,22 @@ from findling.pipeline.indexing.screen import Screen
 from findling.pipeline.indexing.shards import joined, picture_shard, tables_of
 from findling.pipeline.operators import fingerprint
 from findling.pipeline.recogniser import Recogniser
-from findling.shared.arrays import Array, Floats, Ints
+from findling.shared.arrays import Array, Bytes, Floats, Ints
 from findling.shared.calibration import Record
 from findling.shared.context import Context
-from findling.shared.indexing import Indexer
+from findling.shared.indexing import Indexer, Leads
 from findling.shared.model import Model
 from findling.shared.pictures import Page, Source, pages_of, read_reduced
-from findling.shared.products import Features, Scene
-from findling.shared.views import EnrolledView
+from findling.shared.products import Features, Regions, Scene
+from findling.shared.views import EnrolledView, View
 
 VERSION = "1"
 USUAL_AREA = 800 * 600  # A picture of this many pixels has a budget of 1.
 # The budget grows with this power of the area: the size of the index, against the smallest object.
 BUDGET_GROWTH = 1 / 3
-WORKING_AREA = (
-    150_000  # The encoder sees a usual picture at this size, which grows with the root of the area.
-)
+# The encoder sees a usual picture at this size, which grows with the root of the area.
+WORKING_AREA = 150_000
+VIEW_AREA = 2500  # A view is taken apart at about the size that groups have.
 READ_AREA = 2_000_000  # A larger picture is decoded at a reduced size, of at least so many pixels.
 
 
@@ -54,33 +54,38 @@ class Index:
     def features(self, scene: Scene, size: tuple[int, int], context: Context) -> Features:
         """The points of a picture of this size, found in a small copy. `scene` may be reduced already."""
         area = WORKING_AREA * max(1.0, math.sqrt(math.prod(size) / USUAL_AREA))
-        zoom = min(1.0, math.sqrt(area / math.prod(scene.size)))
-        small = [max(1, round(side * zoom)) for side in scene.size]
-        pixels = np.asarray(cv2.resize(scene.pixels, small, interpolation=cv2.INTER_AREA), np.uint8)
-        found: Features = self._encoder.run({"scene": Scene(pixels)}, None, context)
-        zooms = np.divide(size, small)
+        small = _resized(scene.pixels, min(1.0, math.sqrt(area / math.prod(scene.size))))
+        found: Features = self._encoder.run({"scene": small}, None, context)
+        zooms = np.divide(size, small.size)
         return replace(found, points=found.points * zooms, scales=found.scales * zooms.mean())
 
     @serial_blas()
     def probe(self, views: Sequence[EnrolledView], context: Context) -> Model:
         """What the index looks for: one object, whose views `recogniser` has enrolled."""
-        parts = {name: indexer.compile(views, context) for name, indexer in self.indexers.items()}
-        parts["screen"] = self.screen.compile(views, context)
-        return Model(
-            {f"{part}/{name}": a for part, model in parts.items() for name, a in model.arrays.items()}
-        )
+        small = [replace(one, regions=self._segmented(one.view, context)) for one in views]
+        parts = {"screen": self.screen.compile(views, context)}
+        for name, indexer in self.indexers.items():
+            parts |= {f"{name} {n}": probe for n, probe in enumerate(indexer.compile(small, context))}
+        return Model({f"{part}/{name}": a for part in parts for name, a in parts[part].arrays.items()})
 
     @serial_blas()
     def shortlist(self, shard: Model, probe: Model, context: Context) -> Record:
         """A row for each picture of the shard, for `ranked`."""
-        tables, wanted = shard.opened(tables_of), probe.opened(_parts)
-        names = list(self.indexers)
-        leads = context.spread(lambda n: self.indexers[n].shortlist(tables[n], wanted[n], context), names)
-        return by_picture(leads, shard)
+        tables, parts = shard.opened(tables_of), probe.opened(_parts)
+
+        def leads(part: str) -> Leads:
+            name, _ = part.split()
+            return self.indexers[name].shortlist(tables[name], parts[part], context)
+
+        return by_picture(context.spread(leads, [part for part in parts if part != "screen"]), shard)
 
     def glance(self, source: Source, views: Ints, poses: Floats, probe: Model, context: Context) -> float:
         """How likely a picture is to show the object at one of a lead's poses."""
         return self.screen.score(source, views, poses, probe.opened(_parts)["screen"], context)
+
+    def _segmented(self, view: View, context: Context) -> Regions:
+        zoom = min(1.0, math.sqrt(VIEW_AREA / view.mask.sum()))
+        return self.recogniser.segment(_resized(view.pixels, zoom), context)
 
     @serial_blas()
     def _picture(self, source: Source, hash: str, context: Context) -> Model:
@@ -92,6 +97,11 @@ class Index:
             name: one.compress(products[one.reads[0]], size, budget) for name, one in self.indexers.items()
         }
         return picture_shard(hash, source.number if isinstance(source, Page) else 0, size, rows)
+
+
+def _resized(pixels: Bytes, zoom: float) -> Scene:
+    size = [max(1, round(side * zoom)) for side in pixels.shape[1::-1]]
+    return Scene(np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8))
 
 
 def _parts(arrays: Mapping[str, Array]) -> dict[str, Model]:

@@ -11,8 +11,9 @@ from findling.shared.calibration import Record
 from findling.shared.indexing import Leads
 from findling.shared.model import Model
 
-POSES = 4  # Of each indexer, for each picture.
+POSES = 3  # Of each probe, for each picture.
 JETS_ALONE = 3  # Jets alone put a picture at this many times their own rank; regions alone, at their own.
+PART = 2  # A part puts a picture at this many times its own rank.
 TOGETHER = 20  # What divides the product of two middling ranks.
 
 
@@ -22,13 +23,13 @@ class Lead(NamedTuple):
     hash: str
     page: int
     views: Ints
-    """(indexers, POSES) the best first; -1 pads."""
+    """(probes, POSES) the best first; -1 pads."""
     poses: Floats
-    """(indexers, POSES, 2, 3)."""
+    """(probes, POSES, 2, 3)."""
 
 
 def by_picture(leads: Sequence[Leads], shard: Model) -> Record:
-    """A row for each picture of a shard, from the leads of the jets and of the regions."""
+    """A row for each picture of a shard, from the leads of the jets, of the regions and of any parts."""
     merits, views, poses = zip(*(_best(some, len(shard.arrays["pages"])) for some in leads), strict=True)
     found = {"merits": merits, "views": views, "poses": poses}
     return {name: shard.arrays[name] for name in ("hashes", "pages")} | {
@@ -41,7 +42,8 @@ def ranked(shortlists: Sequence[Record]) -> Record:
     if not shortlists:
         return {"pages": np.zeros(0, np.int32)}
     rows = {name: np.concatenate([one[name] for one in shortlists]) for name in shortlists[0]}
-    jets, regions = (np.searchsorted(np.sort(-merits), -merits, "right") for merits in rows["merits"].T)
+    jets, whole, *parts = (np.searchsorted(np.sort(-one), -one, "right") for one in rows["merits"].T)
+    regions = np.min([whole, *(PART * part for part in parts)], axis=0)
     fused = np.minimum(np.minimum(regions, JETS_ALONE * jets), regions * np.sqrt(jets) / TOGETHER)
     # Ties go by contents, so that the order does not depend on how pictures were cut into shards.
     order = np.lexsort((rows["pages"], *rows["hashes"].T[:4], fused))

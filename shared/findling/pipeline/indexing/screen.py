@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Final
 
 import cv2
 import numpy as np
@@ -20,8 +20,9 @@ from findling.shared.views import EnrolledView
 
 STEP = Step("verification", "dense", {"middle_shots": 3, "fine_shots": 1, "hops": 0})
 AREA = 500_000  # A picture is halved while it keeps so many pixels: the index never saw its finest detail.
-ENGINES: tuple[Literal["matching", "grouping"], ...] = "matching", "grouping"
-VOUCHED = 0.6, 0.85  # The scores of their hypotheses, as if the engines had seen the whole picture.
+# The engine of a pose, and its score, as if that engine had seen the whole picture.
+MATCHING: Final = "matching", 0.6
+GROUPING: Final = "grouping", 0.85
 
 
 class Screen:
@@ -57,8 +58,8 @@ def _hypotheses(
     views: Ints, poses: Floats, reduction: Floats, arrays: Mapping[str, Array]
 ) -> Iterator[Hypothesis]:
     object = str(arrays["listed.object"][0])
-    for indexer, turn in np.argwhere(views >= 0).tolist():
-        view, engine, score = views[indexer, turn], ENGINES[indexer], VOUCHED[indexer]
-        pose = reduction @ np.vstack([poses[indexer, turn], [0, 0, 1]])
+    for probe, turn in np.argwhere(views >= 0).tolist():
+        view, (engine, score) = views[probe, turn], GROUPING if probe else MATCHING
+        pose = reduction @ np.vstack([poses[probe, turn], [0, 0, 1]])
         box = Box.around(project(pose, Box(0, 0, *arrays["listed.sizes"][view]).corners))
         yield Hypothesis(object, box, score, str(arrays["listed.keys"][view]), pose, engine)
