@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import grpc
+from grpc_health.v1 import health_pb2
 from grpc_health.v1.health import OVERALL_HEALTH, HealthServicer
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse, HealthListResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 PROCESS = "process"  # The name for probes that restart a server, which would not mend what it depends on.
 PERIOD = 0.2  # Seconds between looks at whether the server is ready.
@@ -26,10 +27,10 @@ class Health(HealthServicer):
 
     Check.experimental_thread_pool = ThreadPoolExecutor(2, "findling-health")  # type: ignore[attr-defined]
 
-    def List(self, request: Any, context: grpc.ServicerContext) -> HealthListResponse:
+    def List(self, request: Any, context: grpc.ServicerContext) -> Any:
         names = *self._services, PROCESS
         statuses = {name: self.Check(HealthCheckRequest(service=name), context) for name in names}
-        return HealthListResponse(statuses=statuses)
+        return health_pb2.HealthListResponse(statuses=statuses)  # type: ignore[attr-defined]  # Old stubs.
 
     @contextmanager
     def following(self, ready: Callable[[], bool]) -> Iterator[None]:
