@@ -7,9 +7,9 @@ export const duration = (ms) =>
 
 export const stem = (name) => name.replace(/(?<=.)\.\w+$/, "");
 
-/** The gateway's messages begin in lower case, or with a file's name, which must stay as it is. */
+/** The gateway's messages begin in lower case, or with a name, which must stay as it is. */
 export function sentence(message) {
-  const text = /^(the|there|an?|no|give) /.test(message)
+  const text = /^(the|there|this|its?|an?|no|give) /.test(message)
     ? message[0].toUpperCase() + message.slice(1)
     : message;
   return text.endsWith(".") ? text : `${text}.`;

@@ -97,7 +97,7 @@ function candidate({ object, score, verdict, reason, evidence, picture, box }, v
     h("summary", h("strong.clipped", object), badge, h("b.score", score.toFixed(2))),
     h(
       ".stack",
-      h("p", sentence(reason[0].toUpperCase() + reason.slice(1))),
+      h("p", sentence(reason)),
       h("button.bare", { onclick: () => enlarge(image), title: "Enlarge" }, image),
       h("ul.clues", evidence.map(clue)),
     ),

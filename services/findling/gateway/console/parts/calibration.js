@@ -90,6 +90,10 @@ function reportFrame(catalog, { html }, signal) {
   const frame = h("iframe.report", { src, title: "The calibration's report", sandbox: "allow-same-origin" });
   frame.onload = () => {
     const root = frame.contentDocument.documentElement;
+    const { fontFamily, fontSize, colorScheme } = getComputedStyle(document.body);
+    Object.assign(root.style, { colorScheme });
+    Object.assign(root.querySelector("body").style, { fontFamily, fontSize, marginTop: "16px" });
+    root.querySelector("h1").style.fontSize = "17px";
     new ResizeObserver(() => (frame.style.height = `${root.offsetHeight}px`)).observe(root);
   };
   const saver = button("Download the report", () => download(`${catalog}-calibration.html`, page), {
