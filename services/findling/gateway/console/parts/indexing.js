@@ -11,7 +11,7 @@ import { submit } from "./submitting.js";
 
 const POLL_MS = 500;
 
-/** Ask for a folder and a name, which is given back once the folder is indexed. `bar` shows how far that is. */
+/** Ask for a folder and a name, and give the name once the folder is indexed. `bar` shows the progress. */
 export async function indexFolder(bar) {
   const files = await choose({ folder: true });
   if (files.length === 0) return null;

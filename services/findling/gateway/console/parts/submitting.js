@@ -2,7 +2,7 @@
 import * as api from "../core/api.js";
 import { batches } from "../core/files.js";
 
-/** Send `files` as the field `name`, a few at a time. It gives the job, as it does to `onprogress` meanwhile. */
+/** Send `files` as the field `name`, a few at a time. `onprogress` gets the job after each request. */
 export async function submit(path, fields, name, files, onprogress) {
   const [parts, request_id] = [[...batches(files)], crypto.getRandomValues(new Uint32Array(4)).join("-")];
   let job = { batches: 0 };
