@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import av
 import numpy as np
@@ -106,8 +106,7 @@ def _film(path: Path, first: FrameResult, rate: Fraction) -> Iterator[Writer]:
 
     codec, options = CODECS[path.suffix.lower()]
     with av.open(str(path.absolute()), "w") as file:
-        stream = file.add_stream(codec, rate, options, time_base=TICK)
-        assert isinstance(stream, av.VideoStream)
+        stream = cast(av.VideoStream, file.add_stream(codec, rate, options, time_base=TICK))
         stream.width, stream.height = first.width + padding[1][1], first.height + padding[0][1]
         try:
             yield write

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from findling.library.halvings import Halvings
-from findling.shared.arrays import Bytes, Floats, Ints
+from findling.shared.arrays import Array, Bytes, Floats, Ints
 from findling.shared.geometry import rotation, scaling, translation
 
 HEIGHTS = 6, 36  # Pixels, at each halving. Dots and segments that are apart at one run together at the next.
@@ -41,9 +41,9 @@ def find_chains(grey: Halvings) -> list[Chain]:
         picture, to_scene = grey.level(number)
         if min(picture.shape) < HEIGHTS[0] + 2:
             break
-        smooth = cv2.GaussianBlur(picture, (0, 0), 0.7)
+        smooth = np.asarray(cv2.GaussianBlur(picture, (0, 0), 0.7), np.uint8)
         for light in (False, True):
-            blots = _Blots(np.asarray(smooth if light else ~smooth, np.uint8))
+            blots = _Blots(smooth if light else ~smooth)
             chains += (chain._replace(pose=to_scene @ chain.pose) for chain in blots.chains(light))
     return sorted(chains, key=lambda chain: -chain.promise)
 
@@ -149,7 +149,7 @@ class _Blots:
         return turned.min(axis=1), turned.max(axis=1)
 
 
-def _may_be_text(contour: Ints) -> bool:
+def _may_be_text(contour: Array) -> bool:
     """An outer contour, which is large enough for a character and thin enough for a line."""
     if len(contour) < 2 or cv2.contourArea(contour, oriented=True) > 0:
         return False

@@ -16,7 +16,7 @@ from findling.shared.jit import kernel
 TOLL = 0.018  # Of a usual glyph's energy, for each glyph, so that one beats its own pieces.
 WORTH = 0.25  # The share of its own energy that a glyph must gain.
 MARK_WORTH = 0.35  # The same for a mark, beyond what its neighbours explain.
-MARK_SHARES = 0.6  # The most of its energy that a mark shares with them.
+MARK_SHARES = 0.05, 0.6  # The most of its energy that it shares with them: within a glyph's box, and outside.
 RIVALS = 4  # Glyphs that are tried in each column.
 KERNING = 0.4  # In a line's units, the most by which the boxes of neighbours overlap.
 
@@ -45,7 +45,7 @@ def decode(strip: Floats, type: Type, play: int = 0) -> Setting:
 
     glyphs, columns = _best_sequence(gains * ~type.is_mark, type)
     if type.is_mark.any():
-        marks, places = _marks(gains, rendered(setting(glyphs, columns), type, strip.shape), type)
+        marks, places = _marks(setting(glyphs, columns), type, strip.shape)
         order = np.argsort(np.append(columns, places), kind="stable")
         glyphs, columns = np.append(glyphs, marks)[order], np.append(columns, places)[order]
     return setting(glyphs, columns)
@@ -69,12 +69,14 @@ def _best_sequence(gains: Floats, type: Type) -> tuple[Ints, Ints]:
     return glyphs[path], columns[path]
 
 
-def _marks(gains: Floats, rendering: Floats, type: Type) -> tuple[Ints, Ints]:
+def _marks(setting: Setting, type: Type, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
     """Marks for the ink that is left. In the sequence, they would patch up glyphs that fit badly."""
     marks = np.flatnonzero(type.is_mark)
-    energies, shared = type.energies[marks], _windows(rendering, type) @ type.by_column[:, marks]
-    left = gains[:, marks] - 2 * shared
-    left *= (left > MARK_WORTH * energies) & (shared < MARK_SHARES * energies)
+    shared = _windows(rendered(setting, type, shape), type) @ type.by_column[:, marks]
+    left, energies = setting.gains[:, marks] - 2 * shared, type.energies[marks]
+    distances = np.abs(np.arange(len(left))[:, None] - setting.columns)
+    is_within = (distances < type.widths[setting.glyphs] / 2).any(axis=1, keepdims=True)
+    left *= (left > MARK_WORTH * energies) & (shared < np.where(is_within, *MARK_SHARES) * energies)
     found = []
     while left.max() > 0:
         column, mark = divmod(int(left.argmax()), len(marks))

@@ -29,9 +29,7 @@ STIFFNESS = 0.01  # Against a change of pose, as a share of one glyph's evidence
 
 
 def _about_middle(shear: float = 0.0, wider: float = 1.0, taller: float = 1.0) -> Floats:
-    return (
-        translation(0, 0.5) @ np.array([[wider, shear, 0], [0, taller, 0], [0, 0, 1]]) @ translation(0, -0.5)
-    )
+    return np.array([[wider, shear, -shear / 2], [0, taller, (1 - taller) / 2], [0, 0, 1]])
 
 
 _CHANGES = (
@@ -106,15 +104,16 @@ def rough_fits(grey: Halvings, chain: Line, alphabet: Alphabet) -> list[tuple[fl
 
 def fine_fit(grey: Halvings, line: Line, type: Type) -> Fit:
     """Decode the line, and fit its pose and its print to what was read, in turns."""
-    fit = Fit.of(grey, line, type, play=2)
-    for _ in range(ROUNDS):
-        if not len(fit.places):
+    best = fit = Fit.of(grey, line, type, play=2)  # Its play flatters it, so it is no mark to beat.
+    for round in range(ROUNDS):
+        if not len(fit.places) or fit.likeness < HOPELESS:
             break
-        better = Fit.of(grey, fit.line.reshaped(_correction(fit)), _best_type(fit), play=1)
-        fit, gained = max(fit, better, key=lambda one: one.likeness), better.likeness - fit.likeness
-        if gained < 0.25 * (1 - fit.likeness) ** 2 + 0.003 or fit.likeness > 0.985:
+        fit = Fit.of(grey, fit.line.reshaped(_correction(fit)), _best_type(fit), play=1)
+        gained = fit.likeness - best.likeness if round else math.inf
+        best = fit if gained > 0 else best
+        if gained < 0.25 * (1 - best.likeness) ** 2 + 0.002 or best.likeness > 0.98:
             break
-    return fit
+    return best
 
 
 def _best_type(fit: Fit) -> Type:
@@ -148,6 +147,7 @@ def _correction(fit: Fit) -> Floats:
     basis = [down, down * along, down * y, down * y * along, across * x, across * y, across, inks]
     slopes = np.stack([*basis, errors.astype(np.float32)], axis=1).reshape(count, 9, -1)
     sums = (slopes @ slopes.transpose(0, 2, 1)).astype(np.float64)
+    sums[type.is_mark[setting.glyphs]] *= 0.01  # A mark may stand for any stray ink.
     own, shared = [6, 7], [0, 1, 2, 3, 4, 5, 8]
     links = sums[:, own][:, :, shared]
     free = np.linalg.solve(sums[:, own][:, :, own] + 1e-6 * np.eye(2), links)

@@ -110,7 +110,8 @@ def _is_crop(view: View, grey: Floats) -> bool:
 
 def _rim(view: View) -> Bools:
     inner = cv2.erode(view.mask.view(np.uint8), np.ones((5, 5), np.uint8), borderValue=(0,))
-    return view.mask & (inner == 0)
+    rim: Bools = view.mask & (inner == 0)
+    return rim
 
 
 def _trimmed(view: View, ink: Floats) -> tuple[Floats, Box]:
@@ -129,6 +130,7 @@ def _usual_middle(text: str, height: float) -> float:
     if text in "JQ":  # Their tails differ from font to font.
         return height / 2
     font = ImageFont.load_default(100)
+    assert isinstance(font, ImageFont.FreeTypeFont)
     mask, (_, offset) = font.getmask2(text, anchor="ls")
     _, top, _, bottom = 1 - (offset + np.array(mask.getbbox() or 4 * [0])) / font.getbbox("H", anchor="ls")[1]
     return 1 - height / 2 if abs(bottom - 1) < 0.04 else float(top + bottom) / 2

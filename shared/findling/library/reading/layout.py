@@ -39,7 +39,9 @@ def spaces_in(line: ReadLine, glyphs: Sequence[Glyph]) -> list[bool]:
     rooms = np.array([glyph.bearings or _guessed_bearings(glyph, digit) for glyph in own])
     rooms += np.array([glyph.box.width / 2 for glyph in own])[:, None]
     excess = steps - rooms[:-1, 1] - rooms[1:, 0]
-    tracking = np.quantile(excess, 0.4, method="lower")
+    is_sure = np.array([is_typeset or glyph.box.width > 0.3 for glyph in own])  # Bars and marks were guessed.
+    telling = is_sure[:-1] & is_sure[1:]
+    tracking = np.quantile(excess[telling], 0.4, method="lower") if telling.any() else 0.15
     # With only a few glyphs, a wide gap is sooner a space than the usual one.
     tracking = min(tracking, 0.08 * len(steps) + (0 if is_typeset else 0.25))
     return [

@@ -67,7 +67,9 @@ def outline_of(detection: Detection, outline: Floats = _ROUNDED) -> Floats:
     mask, box = detection.silhouette or detection.mask, detection.box
     is_known = detection.silhouette or detection.visible >= WHOLE
     if is_known and mask.patch.any() and mask.patch.mean() < 0.95:  # A crop's rectangle says nothing.
-        outline = cv2.convexHull(cv2.findNonZero(mask.patch.astype(np.uint8))).reshape(-1, 2)
+        outline = (
+            cv2.convexHull(cv2.findNonZero(mask.patch.astype(np.uint8))).reshape(-1, 2).astype(np.float64)
+        )
     low, span = outline.min(axis=0), np.maximum(np.ptp(outline, axis=0), 1)
     fitted: Floats = (outline - low) / span * box[2:] + box[:2]
     return fitted

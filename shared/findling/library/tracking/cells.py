@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from findling.library.halvings import Halvings
-from findling.shared.arrays import Bytes, Floats
+from findling.shared.arrays import Array, Bytes, Floats
 from findling.shared.geometry import scaling, translation
 from findling.shared.jit import kernel
 
@@ -35,10 +35,10 @@ class Frame:
 def describe(window: Bytes) -> Floats:
     """(rows, columns, CHANNELS) for a window of whole cells."""
     rows, columns = window.shape[0] // CELL, window.shape[1] // CELL
-    across, down = _strongest_gradients(cv2.copyMakeBorder(window, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
-    histograms = _histograms(*cv2.cartToPolar(across, down))
-    colours = cv2.resize(window, (columns, rows), interpolation=cv2.INTER_AREA)
-    return _normalised(histograms, colours)
+    padded: Array = cv2.copyMakeBorder(window, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    polar: tuple[Array, Array] = cv2.cartToPolar(*_strongest_gradients(padded))
+    colours: Array = cv2.resize(window, (columns, rows), interpolation=cv2.INTER_AREA)
+    return _normalised(_histograms(*polar), colours)
 
 
 @kernel

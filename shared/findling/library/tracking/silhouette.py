@@ -36,7 +36,7 @@ def _edges(belief: Floats) -> tuple[Floats, Floats]:
     profiles = belief[inner].mean(axis=0), belief[:, inner].mean(axis=1)
     sides = [_edge(half) for p in profiles for half in (p[: len(p) // 2][::-1], p[len(p) // 2 :])]
     edges, contrasts = np.array(sides).T.reshape(2, 2, 2)
-    return edges, np.interp(contrasts, CONTRAST, (0, 1))
+    return edges, np.asarray(np.interp(contrasts, CONTRAST, (0, 1)))
 
 
 def _edge(outwards: Floats) -> tuple[float, float]:

@@ -45,7 +45,15 @@ class TrackedDetection(Detection):
 
 
 class Track:
-    state: State = "seen"
+    state: State
+    strength: float
+    _anchor: Anchor
+    _first: Anchor
+    """The anchor that the follower began with, which has the follower's own box."""
+    _sighting: Sighting
+    _expected: tuple[Floats, Floats, float]
+    """The pose, the velocity and `seen_at`, had it not been seen in this frame."""
+    _waited: int
 
     def __init__(self, number: int, frame: Frame, detection: Detection) -> None:
         self.number, self.object = number, detection.object
