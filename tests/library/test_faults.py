@@ -1,5 +1,6 @@
 """A disk that is full or read-only gives one clear line, and leaves the catalog as it was."""
 
+import errno
 import os
 import resource
 import shutil
@@ -12,7 +13,9 @@ import pytest
 from sqlalchemy import Engine, event
 
 from findling.client import Example, FindlingError, StoreError, UnavailableError, open_library
+from findling.library.blobs import Blobs
 from findling.library.disk import RESERVE
+from findling.shared.model import Model
 from tests.library import toys
 from tests.library.toys import shelf, tile
 
@@ -180,3 +183,37 @@ def test_a_picture_is_on_the_disk_before_the_catalog_names_it(public, monkeypatc
         library.add("shop", TIN)
     (file,) = set(public.glob("blobs/files/*")) - before
     assert flushed == {file.stat().st_ino: 1, file.parent.stat().st_ino: 1}
+
+
+def test_a_model_in_use_holds_up_no_change_and_is_deleted_later(public, monkeypatch):
+    """As on Windows, which deletes no file that is mapped."""
+    delete, earlier = Blobs.delete, set(public.glob("blobs/models/*"))
+
+    def sparing_models(blobs, keys):
+        if any(key.startswith("models/") for key in keys):
+            raise StoreError("access is denied")
+        delete(blobs, keys)
+
+    with open_library(public, route=toys.ROUTE) as library:
+        with monkeypatch.context() as patch:
+            patch.setattr(Blobs, "delete", sparing_models)
+            library.add("shop", TIN)
+            library.remove("shop", MUG.object)
+            assert library.finder("shop").objects == (TIN.object,)
+            assert len(list(public.glob("blobs/files/*"))) == 1
+        assert earlier < set(public.glob("blobs/models/*"))
+        library.remove("shop")
+    assert earlier
+    assert not list(public.glob("blobs/models/*"))
+
+
+def test_a_model_that_another_command_wrote_first_need_not_be_replaced(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "access is denied")
+
+    blobs, model = Blobs(tmp_path), Model({"a": np.arange(3)})
+    blobs.put_model("models/mapped", model)
+    monkeypatch.setattr(Path, "replace", refuse)
+    blobs.put_model("models/mapped", model)
+    with pytest.raises(StoreError):
+        blobs.put_model("models/new", model)

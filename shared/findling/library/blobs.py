@@ -72,7 +72,11 @@ class Blobs:
         return None
 
     def put_model(self, key: str, model: Model) -> None:
-        self.put(key, pack_model(model))
+        try:
+            self.put(key, pack_model(model))
+        except StoreError:  # Another command may have been first, and Windows replaces no mapped file.
+            if self.get_model(key) is None:
+                raise
 
     def get_model(self, key: str) -> Model | None:
         """The model, if it is there and sound. From a folder it is mapped, so processes share it."""

@@ -75,9 +75,18 @@ class Store:
                 connection.execute(delete(table).where(table.c.version.not_in(union(heads, held))))
         with self.database.locked() as connection:
             garbage = _garbage(connection)
-            self.blobs.delete(garbage)
-            _delete_each(connection, schema.blobs, [{"key": key} for key in garbage])
+            others = [key for key in garbage if not key.startswith("models/")]
+            self.blobs.delete(others)
+            gone = [*others, *filter(self._delete_model, set(garbage) - set(others))]
+            _delete_each(connection, schema.blobs, [{"key": key} for key in gone])
         self.blobs.delete_unfinished(LEASE)
+
+    def _delete_model(self, key: str) -> bool:
+        """Whether it is gone. Windows keeps one that a finder has mapped, until a later sweep."""
+        with suppress(StoreError):
+            self.blobs.delete([key])
+            return True
+        return False
 
 
 def hold(connection: Connection, holder: str, subjects: Iterable[str], lease: timedelta | None) -> None:
