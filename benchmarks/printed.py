@@ -23,7 +23,7 @@ def draw_printed(folder: Path, photos: list[Path], seed: int, grey: bool, scenes
     things = [_logo(rng) for _ in range(14)] + [_crop(sources, rng, 50, 200) for _ in range(10)]
     things += [pack for _ in range(5) for pack in _packs(sources, rng)]
     things += [spine for _ in range(4) for spine in _spines(rng)]
-    things += [_part(rng) for _ in range(16 if grey else 4)]
+    things += [_part(rng) for _ in range(16 if grey else 10)]
     things = [thing.convert("LA").convert("RGBA") for thing in things] if grey else things
     known = [number for number in range(len(things)) if rng.random() < 0.55]
     # A clear margin says that a plain border is part of the thing.
@@ -121,8 +121,9 @@ def _scene(things: list[Image.Image], grounds: list[Path], rng: Random) -> tuple
             number, thing = -1, ImageOps.mirror(thing)
         gain = rng.uniform(0.55, 1.15) * rng.uniform(0.88, 1.12, 3)
         light = gain, rng.uniform(0, 25), rng.uniform(0.8, 1.25)
-        for copy in range(rng.choice([1, 1, 1, 3])):
-            stage.put(number, _layer(thing, light, rng), pose @ translation(copy * thing.width, 0))
+        pitch = thing.width * min(1, rng.uniform(0.75, 1.2))
+        for copy in range(rng.choice([1, 1, 1, 4])):
+            stage.put(number, _layer(thing, light, rng), pose @ translation(copy * pitch, 0))
     return stage.photographed(rng)
 
 

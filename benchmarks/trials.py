@@ -54,7 +54,7 @@ def trials_of(bench: Bench, name: str, seed: int) -> Iterator[Trial]:
         own = [own[rng.integers(len(own))]] if number % 3 else own
         notes = {path: [note for note in notes if note["object"] == chosen] for path, notes in truth.items()}
         order = sorted(rng.permutation(list(notes)), key=lambda path: not notes[path])
-        scenes = {path: notes[path] for path in order[:6] + order[-2:]}
+        scenes = {path: notes[path] for path in order[:6] + order[-(2 + len(order) // 8) :]}
         others = {path: [] for path in rng.choice(unrelated, 3)} if unrelated else {}
         yield _trial(recogniser, name, False, own, scenes | others)
 

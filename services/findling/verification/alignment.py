@@ -61,7 +61,11 @@ def align(scene: Pyramid, grids: Grids, views: Ints, poses: Floats, steps: int, 
     for i, view in enumerate(views):
         cells = out.cells[2 * PLANES * starts[i] : 2 * PLANES * starts[i + 1]].reshape(2, PLANES, -1)
         _unpack(grids.cells, grids.layout[view, 0], scene.coloured, cells[0])
-        _align(scene, grids, view, steps, rigid[i], cells, out.poses[i], out.lights[i], out.outlines[i])
+        pose, holds = out.poses[i], _holds(grids, view)
+        if grids.flat[view]:
+            _follow_silhouette(scene, grids, view, steps, rigid[i], cells, pose, holds)
+        left = 0 if grids.flat[view] else steps
+        _align(scene, grids, view, left, rigid[i], cells, pose, holds, out.lights[i], out.outlines[i])
     return out
 
 
@@ -77,6 +81,73 @@ def _unpack(cells: Bytes, first: int, coloured: bool, template: Floats) -> None:
 
 
 @kernel
+def _holds(grids: Grids, view: int) -> Floats:
+    """Cells, then outline points: x, y, the 2x2 of how firmly each holds its place, and its pull."""
+    (_, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
+    holds = np.zeros((7, columns * rows + OUTLINE_POINTS), f32)
+    for row in range(rows):
+        for column in range(columns):
+            holds[0, row * columns + column] = left + column * spacing
+            holds[1, row * columns + column] = top + row * spacing
+    holds[:2, columns * rows :] = grids.outline[view, :2]
+    return holds
+
+
+@kernel
+def _follow_silhouette(
+    scene: Pyramid,
+    grids: Grids,
+    view: int,
+    steps: int,
+    rigid: bool,
+    cells: Floats,
+    pose: Floats,
+    holds: Floats,
+) -> None:
+    """Improve the `pose` of a flat view, as one colour on another. Its own cells would only flee its rim."""
+    columns, spacing, patch = grids.layout[view, 1], grids.lattice[view, 2], cells[1]
+    stencil, contrast, count = _stencil(cells[0, 4], columns), np.empty((3, 2), f32), patch.shape[1]
+    patch[4] = 1
+    for step in range(steps):
+        _sample(scene, pose, spacing, holds[0, :count], holds[1, :count], patch)
+        _multiply(patch[3], stencil[3])
+        for _ in range(2 if step == 0 else 1):
+            _fit_contrast(stencil[0], patch, contrast)
+            variance = _reweigh(stencil, patch, contrast)
+        _hold_cells(stencil, patch, contrast, columns, spacing, variance, holds)
+        if _step(holds, pose, rigid) < SETTLED * spacing / 4:  # No polish follows.
+            break
+
+
+@kernel
+def _stencil(cover: Floats, columns: int) -> Floats:
+    """A template whose colours are all the cover, and whose weights lie within two cells of its rim."""
+    stencil, rows = np.zeros((PLANES, len(cover)), f32), len(cover) // columns
+    for j in range(len(cover)):
+        stencil[0, j] = stencil[1, j] = stencil[2, j] = cover[j]
+        row, column = divmod(j, columns)
+        if 0.02 < cover[j] < 0.98:
+            for near in range(max(row - 2, 1), min(row + 3, rows - 1)):
+                stencil[
+                    3, near * columns + max(column - 2, 1) : near * columns + min(column + 3, columns - 1)
+                ] = 1
+    return stencil
+
+
+@kernel
+def _fit_contrast(cover: Floats, patch: Floats, contrast: Floats) -> None:
+    """For each channel, the figure's step up from its ground, and the ground."""
+    for channel in range(3):
+        total, t, s, tt, ts = f32(1e-6), f32(0), f32(0), f32(0), f32(0)
+        for j in range(len(cover)):
+            w, seen = patch[3, j] * patch[4, j], patch[channel, j]
+            total, t, s = total + w, t + w * cover[j], s + w * seen
+            tt, ts = tt + w * cover[j] * cover[j], ts + w * cover[j] * seen
+        contrast[channel, 0] = (ts - t * s / total) / (tt - t * t / total + f32(1e-3))
+        contrast[channel, 1] = (s - contrast[channel, 0] * t) / total
+
+
+@kernel
 def _align(
     scene: Pyramid,
     grids: Grids,
@@ -85,22 +156,16 @@ def _align(
     rigid: bool,
     cells: Floats,
     pose: Floats,
+    holds: Floats,
     light: Floats,
     found: Floats,
 ) -> None:
     """Improve `pose` in place, and leave the patch, the light and the edges that it ends with."""
-    (_, columns, rows), (left, top, spacing) = grids.layout[view], grids.lattice[view]
+    (_, columns, rows), spacing = grids.layout[view], grids.lattice[view, 2]
     template, patch, count, outline = cells[0], cells[1], columns * rows, grids.outline[view].copy()
     if not scene.coloured:
         outline[5:7] = 128
     patch[4] = 1
-    # Cells, then outline points: x, y, the 2x2 of how firmly each holds its place, and its pull.
-    holds = np.zeros((7, count + OUTLINE_POINTS), f32)
-    for row in range(rows):
-        for column in range(columns):
-            holds[0, row * columns + column] = left + column * spacing
-            holds[1, row * columns + column] = top + row * spacing
-    holds[:2, count:] = outline[:2]
     rays, seen = _rays(outline, spacing), np.empty((4, (RAY + 2) * OUTLINE_POINTS), f32)
     outlined, settled = outline[7].any(), False
     for step in range(steps + 1):

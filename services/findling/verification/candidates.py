@@ -21,6 +21,11 @@ POSE = {
     "perspective": AGAINST,
     "plain crop": EITHER,
 }
+SHAPE = {
+    "closeness": FOR,
+    "closeness to an intricate silhouette": FOR,  # Chance fits a blob, but no wire and no stamp.
+    "clarity of an intricate silhouette": FOR,
+}
 SUPPORT = {
     "matching's score": FOR,
     "overlap with matching's box": FOR,
@@ -29,6 +34,7 @@ SUPPORT = {
     "matching's score for another object": AGAINST,
     "grouping's score for another object": AGAINST,
 }
+CHANCE_FIT = 0.4  # The closeness of a silhouette to clutter.
 BOX_VIEWS, BOX_TURNS = 6, 12  # The views and angles that are tried for a hypothesis with no pose.
 
 
@@ -41,7 +47,7 @@ class Candidates:
     odds: Floats
     """The log-odds that its judge gave."""
     fits: Floats
-    """How well the gradients agreed, from -1 to 1."""
+    """Their `closeness`."""
     agreement: Array
     """Objects: for each candidate, how well each cell of its grid agreed."""
 
@@ -115,6 +121,11 @@ def pose_evidence(views: Ints, poses: Floats, templates: Templates) -> Floats:
     perspective = np.hypot(poses[:, 2, 0], poses[:, 2, 1])
     sizes = np.log([size, np.clip(turn, 60, 200), enlargement])
     return np.column_stack([*sizes, shear / turn, perspective, templates.cropped[views]])
+
+
+def shape_evidence(views: Ints, fits: Floats, clarity: Floats, templates: Templates) -> Floats:
+    beyond_chance = np.maximum(np.array([fits, clarity]) - CHANCE_FIT, 0)
+    return np.column_stack([fits, *beyond_chance * templates.intricacies[views]])
 
 
 class Support:

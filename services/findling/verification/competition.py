@@ -22,13 +22,14 @@ CONTEST = (
     "odds below its object's best in the scene",
     "fit below that one's",  # Beside a true copy, a look-alike shows.
     "lead over its object's next best place",
+    "size and turn of its object's best",  # For flat views, whose copies hide each other's outlines.
 )
 SAME_INSTANCE = 0.55  # Two candidates of one object are one when either covers this much of the other.
 ECHO = 0.15  # From this much, one that fits half as well is a misplaced copy of the other.
+WORSE = 0.15  # So is one inside the other's box that fits worse by this much.
 SAME_PLACE = 0.6  # Two of different objects are rivals when each covers this much of the other.
-PART_OF = 0.75  # A candidate that lies this much in a larger one of its object may be one face of it,
-WHOLE_LEEWAY = 4.0  # and gives way if that explains more, unless its log-odds are greater by this much.
 NOTHING_ELSE = -5.0  # The log-odds of the places that did not come this far.
+IN_A_ROW = 0.12  # The share by which the poses of such copies differ.
 UNRIVALLED = 8.0  # The greatest lead that counts, in log-odds.
 DECISIVE = 20.0  # Log-odds for leaving e times less of the pattern unexplained than a rival does.
 SAMPLES = 5  # One cell in this many is followed into the other candidates.
@@ -56,7 +57,7 @@ def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[C
         boxes(templates.hulls[views, 0], poses),
         starts,
         agreement,
-        candidates.odds.copy(),
+        candidates.odds,
         probability(candidates.odds),
         candidates.fits,
     )
@@ -94,20 +95,22 @@ def _contest(grids: Grids, field: _Standing) -> tuple[Bools, Floats, Ints]:
             continue
         evidence[i, 0] = field.odds[i]
         evidence[i, 1], evidence[i, 2] = _claims(grids, field, i, kept)
-        _among_its_own(field, i, kept, evidence[i, 6:])
+        _among_its_own(field, i, grids.flat[field.views[i]], kept, evidence[i, 6:])
     return kept, evidence, rivals
 
 
 @kernel
-def _among_its_own(field: _Standing, i: int, kept: Bools, out: Floats) -> None:
+def _among_its_own(field: _Standing, i: int, flat: bool, kept: Bools, out: Floats) -> None:
     """How candidate i stands beside the best other place of its object."""
     other = NOTHING_ELSE
     for j in range(len(kept)):
         if kept[j] and j != i and field.objects[j] == field.objects[i]:
             other = max(other, field.odds[j])
             out[1] = max(field.fits[j] - field.fits[i], 0.0) * (j < i and other > 0)
+            unlike = np.abs(field.poses[i, :2, :2] - field.poses[j, :2, :2]).sum()
+            out[3] = flat and other > 2 and unlike < IN_A_ROW * np.abs(field.poses[j, :2, :2]).sum()
             break
-    out[0] = min(max(min(other, 5.0) - field.odds[i], 0.0), UNRIVALLED)
+    out[0] = min(max(min(other, 5.0) - field.odds[i], 0.0), UNRIVALLED) * (1 - out[3])
     out[2] = min(max(field.odds[i] - other, 0.0), 4.0)
 
 
@@ -117,17 +120,16 @@ def _duel(
 ) -> None:
     """Settle whether candidate i can stand beside the better candidate j."""
     under, over, lead = _share(grids, field, i, j), _share(grids, field, j, i), field.odds[j] - field.odds[i]
-    explains_more = field.fits[i] > field.fits[j] * max(0.5, under / (over + 1e-6))
     if field.objects[i] != field.objects[j]:
         kept[i] = min(under, over) < SAME_PLACE
         if not kept[i] and rivals[j] < 0:
             rivals[j] = i
         if not kept[i] and lead < evidence[j, 4]:
             evidence[j, 4], evidence[j, 5] = lead, min(field.fits[j] - field.fits[i], 0.3)
-    elif over > PART_OF > under + 0.1 and lead < WHOLE_LEEWAY and explains_more:
-        kept[j], field.odds[i] = False, field.odds[j]
     else:
         echo = max(under, over) > ECHO and field.fits[i] < field.fits[j] / 2
+        # Thin figures hardly cover each other, even where one stands inside the other.
+        echo |= _inside(field.boxes[i], field.boxes[j]) and field.fits[i] < field.fits[j] - WORSE
         kept[i] = max(under, over) < SAME_INSTANCE and not echo
         evidence[i, 3] = max(evidence[i, 3], max(under, over) * field.chances[j])
 
@@ -153,6 +155,15 @@ def _claims(grids: Grids, field: _Standing, i: int, kept: Bools) -> tuple[float,
 @kernel
 def _touch(a: Floats, b: Floats) -> bool:
     return bool(a[0] < b[0] + b[2] and b[0] < a[0] + a[2] and a[1] < b[1] + b[3] and b[1] < a[1] + a[3])
+
+
+@kernel
+def _inside(a: Floats, b: Floats) -> bool:
+    across, down = (
+        min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0]),
+        min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1]),
+    )
+    return bool(across * down > 0.9 * a[2] * a[3])
 
 
 @kernel

@@ -13,7 +13,7 @@ from findling.verification.pyramid import FROM_RGB, TO_RGB
 
 FAINT = 60.0  # The squared gradient, over two cells, below which there is no edge.
 LONGEST_CAST = 1.35  # Light changes one of red, green and blue against their mean by up to this factor.
-VIVID, DULL = 0.16, 0.06  # Chroma over brightness.
+VIVID, DULL = 0.16, 0.035  # Chroma over brightness.
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -25,6 +25,8 @@ def recoloured(one: Overlay) -> float:
     if share < 0.06:
         return 0.0
     (likeness,) = _edge_likeness(one, [cv2.dilate(clashing, _SQUARE)], flat=0)
+    if share > 0.8:  # A plain thing has no edges but its outline.
+        likeness = max(likeness, one.closeness)
     return 0.95 * _ramp(share, 0.06, 0.14) * _ramp(likeness, 0.68, 0.8)
 
 

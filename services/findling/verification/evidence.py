@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from findling.shared.arrays import Floats, Ints
+from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.jit import kernel
 from findling.verification.alignment import EDGE, INSIDE, OFFSET, OUTSIDE, PARALLEL, USED, Aligned
 from findling.verification.judges import AGAINST, EITHER, FOR
@@ -25,6 +25,7 @@ TEXTURE = {
     "gradients in the worst third": FOR,  # A look-alike differs in one part.
     "edges along the silhouette": FOR,
     "one contrast all along the silhouette": FOR,
+    "silhouette in the clearest channel": FOR,  # Black print over a red stamp leaves its chroma be.
 }
 COLOUR = {
     "brightness correlation": FOR,
@@ -57,7 +58,9 @@ OUTLINE = {
 }
 EVIDENCE = TEXTURE | COLOUR | OUTLINE
 _COLOUR_AT, _OUTLINE_AT, _COUNT = len(TEXTURE), len(TEXTURE | COLOUR), len(EVIDENCE)
-TEXTURED, SILHOUETTE = map(list(EVIDENCE).index, ["textured share", "edges along the silhouette"])
+CLEAREST = len(TEXTURE) - 1
+_TEXTURED, _SILHOUETTE = map(list(EVIDENCE).index, ["textured share", "edges along the silhouette"])
+RIM_WORTH = 0.35  # The outline of a plain figure tells as much as a print on this share of it.
 CHANCE = 0.02  # This share of the cells may agree by chance.
 FAINT = 36.0  # The squared gradient, over two cells, below which there is no texture.
 
@@ -76,6 +79,17 @@ def measure(grids: Grids, views: Ints, aligned: Aligned) -> tuple[Floats, Floats
         _texture(template, patch, aligned.lights[i, 0, 0], columns, fits, out)
         _outline(aligned.outlines[i], out[_OUTLINE_AT:])
     return evidence, agreement
+
+
+def closeness(evidence: Floats, outlined: Bools | bool) -> Floats:
+    """How well print and outline agree, up to 1, from one row of evidence or from many.
+
+    Only a view that is `outlined` by a mask counts its outline: that of a plain crop's figure is a guess.
+    """
+    textured, along = evidence[..., _TEXTURED], evidence[..., _SILHOUETTE]
+    rim = RIM_WORTH * (1 - textured) ** 2 * outlined
+    close: Floats = (evidence[..., 0] * textured + along * rim) / (textured + rim + 1e-6)
+    return close
 
 
 class _Moments(NamedTuple):
@@ -177,6 +191,7 @@ def _texture(
     out[3], out[4], out[5], out[6], out[7] = _local_agreement(products, weights, columns, fits)
     out[10] = _worst_third(products, weights, columns)
     out[11], out[12] = _silhouette(template[4], patch, columns)
+    out[13] = _clearest(template[4], patch)
 
 
 @kernel
@@ -269,6 +284,16 @@ def _silhouette(cover: Floats, patch: Floats, columns: int) -> tuple[float, floa
         total, unsigned = total + rim, unsigned + (y[j] ** 2 + cr[j] ** 2 + cb[j] ** 2) / energy[j]
         sum_y, sum_cr, sum_cb = sum_y + w * y[j], sum_cr + w * cr[j], sum_cb + w * cb[j]
     return float(unsigned / (total + 0.01)), math.sqrt(sum_y**2 + sum_cr**2 + sum_cb**2) / float(total + 0.01)
+
+
+@kernel
+def _clearest(cover: Floats, patch: Floats) -> float:
+    """The greatest correlation of the cover with one channel, of either sign."""
+    everywhere, best = np.ones_like(cover), 0.0
+    for channel in range(3):
+        both = _moments(cover, patch[channel], everywhere)
+        best = max(best, abs(both.covariance) / math.sqrt((both.variance + 1e-3) * (both.seen_variance + 2)))
+    return best
 
 
 @kernel

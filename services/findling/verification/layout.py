@@ -19,6 +19,7 @@ def _grids(level: int) -> dict[str, Entry]:
     return {
         f"cells{level}": raw(np.uint8, PLANES, f"cells{level}"),
         f"layout{level}": numbers(np.int64, "views", 3, least=0, most=2**31),
+        f"flat{level}": raw(np.bool_, "views"),
         f"lattice{level}": numbers(np.float64, "views", 3, least=-FAR, most=FAR),
         f"outline{level}": numbers(np.float32, "views", 8, OUTLINE_POINTS, least=-FAR, most=FAR),
     }
@@ -49,6 +50,7 @@ LAYOUT = Layout(
         "neighbours": indices("views", "neighbours", into="views", least=-1),
         "turns": placements("views", "neighbours"),
         "marks": raw(np.int16, "views", 6, "marks"),
+        "intricacies": numbers(np.float64, "views"),
         "palettes": numbers(np.float32, "objects", BINS, least=0, most=1),
         "contest": numbers(np.float64, len(CONTEST) + 1),
     }

@@ -14,6 +14,7 @@ from findling.shared.query import Query
 from findling.verification.alignment import align
 from findling.verification.candidates import (
     POSE,
+    SHAPE,
     SUPPORT,
     Candidates,
     Support,
@@ -21,17 +22,18 @@ from findling.verification.candidates import (
     plausible,
     pose_evidence,
     radii,
+    shape_evidence,
     turns,
 )
 from findling.verification.copies import more_copies
-from findling.verification.evidence import EVIDENCE, measure
+from findling.verification.evidence import CLEAREST, EVIDENCE, closeness, measure
 from findling.verification.judges import ROUNDS, Judge
 from findling.verification.palettes import PALETTE, commonness, palette_evidence
 from findling.verification.pyramid import Pyramid
 from findling.verification.templates import Templates
 from findling.verification.wishes import made_rigid, wanted
 
-JUDGED = EVIDENCE | POSE | SUPPORT | PALETTE  # The columns of a candidate's evidence.
+JUDGED = EVIDENCE | POSE | SUPPORT | PALETTE | SHAPE  # The columns of a candidate's evidence.
 COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
@@ -68,21 +70,22 @@ class Rounds:
             return aligned.poses, evidence, colours, [agreement[a:b] for a, b in pairwise(starts.tolist())]
 
         parts = self._context.spread(work, batches(len(views), BATCH[level]))
-        moved, measured, colours, cells = zip(*parts, strict=True)
-        sound = plausible(np.concatenate(moved))
-        poses = np.where(sound[:, None, None], np.concatenate(moved), poses)
+        *columns, cells = zip(*parts, strict=True)
+        moved, measured, colours = map(np.concatenate, columns)
+        sound, fits = plausible(moved), closeness(measured, templates.outlined[views])
+        poses = np.where(sound[:, None, None], moved, poses)
         support = self._support(templates.objects[views], boxes(templates.hulls[views, 1], poses))
-        evidence = np.hstack(
-            [
-                np.concatenate(measured),
-                pose_evidence(views, poses, templates),
-                support,
-                np.concatenate(colours),
-            ]
+        known = (
+            pose_evidence(views, poses, templates),
+            support,
+            colours,
+            shape_evidence(views, fits, measured[:, CLEAREST], templates),
         )
+        evidence = np.hstack([measured, *known])
         odds = np.where(sound, self._judges[level].odds(evidence), HOPELESS)
-        agreement = np.fromiter(chain(*cells), object, len(views))
-        candidates = Candidates(views, poses, evidence, odds, evidence[:, 0].copy(), agreement)
+        candidates = Candidates(
+            views, poses, evidence, odds, fits, np.fromiter(chain(*cells), object, len(views))
+        )
         self._context.note(ROUNDS[level], candidates)
         return candidates
 

@@ -10,8 +10,8 @@ from findling.shared.context import Context
 from findling.shared.geometry import rotation
 from findling.shared.query import Query
 from findling.verification import doubts
-from findling.verification.candidates import Candidates, plausible, turns
-from findling.verification.mirrors import flipped_closeness
+from findling.verification.candidates import Candidates, plausible, radii, turns
+from findling.verification.mirrors import flipped
 from findling.verification.overlays import Overlay, overlay
 from findling.verification.polish import polished
 from findling.verification.pyramid import Pyramid
@@ -20,41 +20,62 @@ from findling.verification.symmetry import likely_turns, own_turns
 from findling.verification.templates import Templates
 from findling.verification.wishes import made_rigid, wanted
 
-DOUBTS = (
-    "a part has another colour",
-    "a detail differs",
-    "only its surroundings fit",
-    "it is a mirror image",
-)
-WORTH_A_LOOK = 0.25  # The least score.
+DOUBTS = ("a part has another colour", "a detail differs", "only its surroundings fit", "it is mirrored")
+WORTH_A_LOOK = 0.4, 0.22  # The least score, and the least closeness.
+LOOSE = 0.35  # Below this closeness, too few edges agree to tell one colour from another object.
 FIRM = 0.55  # From this closeness, a fit is worth a look for small differences.
 CLOSE = 0.6  # Where gradients agree this well, single pixels do too.
+AS_CLOSE = 0.08  # Copies whose closeness differs by less are equally sure.
 SLACK = 20.0  # Errors of fewer grey levels are no flaw.
 TIE = 2.0, 6000.0  # Within this factor and this sum, two turns are equally flawed.
 
 
-def scrutinised(
-    winners: Candidates, scores: Floats, scene: Pyramid, templates: Templates, context: Context
-) -> tuple[Candidates, Floats]:
-    """The winners at their final poses, and (n, DOUBTS) for each."""
-    poses, agreement, chances = (
-        winners.poses.copy(),
-        winners.agreement.copy(),
-        np.zeros((len(winners), len(DOUBTS))),
-    )
-    rows, look = np.flatnonzero(scores > WORTH_A_LOOK).tolist(), _Scrutiny(scene, templates, context.query)
-    for row, finding in zip(
-        rows, context.spread(lambda row: look(int(winners.views[row]), poses[row]), rows), strict=True
-    ):
-        poses[row], agreement[row], chances[row] = finding
-    return replace(winners, poses=poses, agreement=agreement), chances
-
-
 class _Finding(NamedTuple):
     pose: Floats
-    agreement: Floats
-    doubts: tuple[float, ...]
-    """One chance for each of `DOUBTS`."""
+    fit: Overlay
+    doubts: tuple[float, float, float]
+    mirrored: Overlay | None
+
+
+def scrutinised(
+    winners: Candidates, scores: Floats, scene: Pyramid, templates: Templates, context: Context
+) -> tuple[Candidates, Floats, Floats]:
+    """The winners at their final poses, their final scores, and (n, DOUBTS) the chances that lowered them."""
+    rows, look = (
+        np.flatnonzero((scores > WORTH_A_LOOK[0]) & (winners.fits > WORTH_A_LOOK[1])),
+        _Scrutiny(scene, templates, context.query),
+    )
+    findings = context.spread(lambda row: look(int(winners.views[row]), winners.poses[row]), rows.tolist())
+    poses, agreement = winners.poses.copy(), winners.agreement.copy()
+    chances, mirrors = np.zeros((len(winners), len(DOUBTS))), [f.mirrored for f in findings if f.mirrored]
+    for row, (pose, fit, doubted, _) in zip(rows, findings, strict=True):
+        poses[row], agreement[row] = pose, fit.agreement.ravel()
+        chances[row] = *doubted, _mirror_doubt(fit, mirrors)
+    scores = scores * (1 - chances).prod(axis=1)
+    for view in np.flatnonzero(np.bincount(winners.views[rows]) > 1):
+        copies = np.flatnonzero((winners.views[rows] == view) & (scores[rows] > 0.5))
+        scores[rows[copies]] = _exact_first(scores[rows[copies]], [findings[copy].fit for copy in copies])
+    return replace(winners, poses=poses, agreement=agreement), scores, chances
+
+
+def _mirror_doubt(fit: Overlay, mirrors: list[Overlay]) -> float:
+    """One mirror image can draw several fits, of which only one leads to it. Its pose is in -x."""
+    near = (
+        mirror
+        for mirror in mirrors
+        if np.hypot(*(mirror.pose[:2, 2] * (-1, 1) - fit.pose[:2, 2])) < 1.2 * radii(mirror.pose[None])[0]
+    )
+    return max((doubts.mirrored(fit.closeness, mirror.closeness) for mirror in near), default=0.0)
+
+
+def _exact_first(scores: Floats, copies: list[Overlay]) -> Floats:
+    """Of equally close copies of a view, the one that is least turned and relit gets the best score."""
+    if len(copies) < 2:
+        return scores
+    closeness = np.array([copy.closeness for copy in copies])
+    departures = [abs(turns(copy.pose[None])[0]) + copy.colour_shift / 50 for copy in copies]
+    first = np.argmin(np.where(closeness > closeness[scores.argmax()] - AS_CLOSE, departures, np.inf))
+    return np.where(np.arange(len(scores)) == first, scores.max(), np.minimum(scores, scores.max() - 1e-5))
 
 
 class _Scrutiny:
@@ -62,50 +83,50 @@ class _Scrutiny:
         self._scene, self._templates, self._query = scene, templates, query
 
     def __call__(self, view: int, pose: Floats) -> _Finding:
+        templates = self._templates
         # Beside a grey picture, colours say nothing of what is hidden or different.
-        scene = self._scene.without_colour() if self._templates.is_grey_picture(view) else self._scene
-        one = self._refitted(scene, view, pose, 1)
-        if one.closeness > FIRM:
-            one = self._best_turn(scene, view, one)
+        scene = self._scene.without_colour() if templates.is_grey_picture(view) else self._scene
+        fit = self._refitted(scene, view, pose, STEPS[FINE] * int(templates.levels[FINE].flat[view]))
+        if fit.closeness > FIRM:
+            fit = self._best_turn(scene, view, fit)
         chances = (
-            doubts.recoloured(one) if scene.coloured else 0,
-            doubts.reworded(one) if one.closeness > FIRM else 0,
-            doubts.hollow(one) if self._templates.cropped[view] else 0,
-            doubts.mirrored(one.closeness, flipped_closeness(scene, self._templates, view, one)),
+            doubts.recoloured(fit) if scene.coloured and fit.closeness > LOOSE else 0,
+            doubts.reworded(fit) if fit.closeness > FIRM else 0,
+            doubts.hollow(fit) if templates.cropped[view] else 0,
         )
-        return _Finding(self._final_pose(view, one), one.agreement.ravel(), chances)
+        return _Finding(self._final_pose(view, fit), fit, chances, flipped(scene, templates, view, fit))
 
-    def _final_pose(self, view: int, one: Overlay) -> Floats:
-        if one.evidence[0] < CLOSE:
-            return one.pose
+    def _final_pose(self, view: int, fit: Overlay) -> Floats:
+        if fit.gradients < CLOSE:
+            return fit.pose
         templates, rigid = self._templates, self._query.fixed_scale is not None
-        return polished(self._scene, templates.marks[view], templates.frames[view], one.pose, rigid)
+        return polished(self._scene, templates.marks[view], templates.frames[view], fit.pose, rigid)
 
     def _refitted(self, scene: Pyramid, view: int, pose: Floats, steps: int) -> Overlay:
         (pose,), (rigid,) = made_rigid(np.array([view]), pose[None], self._templates, self._query)
-        one = overlay(scene, self._templates.levels[FINE], view, pose, steps, rigid)
-        return one if not steps or plausible(one.pose[None])[0] else self._refitted(scene, view, pose, 0)
+        fit = overlay(scene, self._templates, FINE, view, pose, steps, rigid)
+        return fit if not steps or plausible(fit.pose[None])[0] else self._refitted(scene, view, pose, 0)
 
-    def _best_turn(self, scene: Pyramid, view: int, one: Overlay) -> Overlay:
+    def _best_turn(self, scene: Pyramid, view: int, fit: Overlay) -> Overlay:
         """Of a symmetric view's turns, the one that a notch or a mark shows. If none does, the smallest."""
-        if not len(options := own_turns(one)):
-            return one
-        smallest = max(options, key=lambda turn: self._liking(view, one.pose @ rotation(-turn)))
-        others = sorted({smallest, *likely_turns(one, options)} - {0})
-        fits = [
-            one,
-            *(self._refitted(scene, view, one.pose @ rotation(-turn), STEPS[FINE]) for turn in others),
+        if not len(options := own_turns(fit)):
+            return fit
+        smallest = max(options, key=lambda turn: self._liking(view, fit.pose @ rotation(-turn)))
+        starts = [
+            fit.pose @ rotation(-turn) for turn in sorted({smallest, *likely_turns(fit, options)} - {0})
         ]
+        fits = [fit, *(self._refitted(scene, view, start, STEPS[FINE]) for start in starts)]
+        fits = [one for one in fits if one.closeness > fit.closeness - AS_CLOSE]
         flaws = np.array(list(map(_flaws, fits)))
-        tied = [fit for fit, flaw in zip(fits, flaws, strict=True) if flaw <= TIE[0] * flaws.min() + TIE[1]]
-        return max(tied, key=lambda fit: self._liking(view, fit.pose))
+        tied = [one for one, flaw in zip(fits, flaws, strict=True) if flaw <= TIE[0] * flaws.min() + TIE[1]]
+        return max(tied, key=lambda one: self._liking(view, one.pose))
 
     def _liking(self, view: int, pose: Floats) -> float:
         poses, query = pose[None], Query(angle=self._query.angle)
         return float((np.cos(turns(poses)) + 3 * wanted(np.array([view]), poses, self._templates, query))[0])
 
 
-def _flaws(one: Overlay) -> float:
+def _flaws(fit: Overlay) -> float:
     """The sum of squares of the plain errors, wherever the view has material."""
-    solid = (one.cover > 0.85) | (one.weights > 0.25)
-    return float((np.maximum(np.sqrt((one.errors[:, solid] ** 2).sum(axis=0)) - SLACK, 0) ** 2).sum())
+    solid = (fit.cover > 0.85) | (fit.weights > 0.25)
+    return float((np.maximum(np.sqrt((fit.errors[:, solid] ** 2).sum(axis=0)) - SLACK, 0) ** 2).sum())

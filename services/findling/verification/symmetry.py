@@ -10,8 +10,9 @@ from findling.shared.geometry import project
 from findling.verification.overlays import Overlay
 
 RAYS, RINGS = 120, 14
-SYMMETRIC = 0.9  # A view that correlates this well with itself turned may fit either way.
+SYMMETRIC = 0.85  # A view that correlates this well with itself turned may fit either way.
 MOST_TURNS = 4
+BLUR = 0.03  # Of the view's length. Thin lines would miss each other by a fraction of a pixel.
 RIM = 60.0  # The grey levels that an outline is worth.
 
 _SPOKES = np.linspace(0.5 / RINGS, 1, RINGS)[:, None] * np.exp(2j * math.pi * np.arange(RAYS) / RAYS)
@@ -22,7 +23,8 @@ def own_turns(one: Overlay) -> Floats:
     """The turns, in degrees, that leave the view nearly as it is. None, unless it has more than the one."""
     solid = np.maximum(one.cover, one.weights)
     mean = (one.view * solid).sum(axis=(1, 2), keepdims=True) / (solid.sum() + 1e-6)
-    spectrum = _spectrum(np.vstack([(one.view - mean) * solid, [RIM * solid]]), one)
+    planes = [*((one.view - mean) * solid), RIM * solid]
+    spectrum = _spectrum(np.array([cv2.GaussianBlur(p, (0, 0), BLUR * max(p.shape)) for p in planes]), one)
     alike = _correlation(spectrum, spectrum)
     alike /= alike[0] + 1e-9
     dips = np.flatnonzero(alike < SYMMETRIC)

@@ -29,6 +29,7 @@ MARGIN = 2  # Cells around it, so that no gradient or window leaves the grid.
 OUTLINE_POINTS = 40
 HULL_POINTS = 32
 NEIGHBOURS = 4  # Other views of the object that are tried in a view's place.
+FLAT = 3.0  # Grey levels from cell to cell, at the middle level.
 PRINTED = 10.0  # Grey levels by which a view varies if it has a print.
 CORNER_WEIGHT = 0.3  # Of the cells of a plain crop that lie outside its figure.
 
@@ -44,6 +45,8 @@ class Grids(NamedTuple):
     """(views, 3) the x and y of its first cell's centre, and the cells' spacing."""
     outline: Floats
     """(views, 8, OUTLINE_POINTS) x, y, the outward normal, the colour just inside, and a weight."""
+    flat: Bools
+    """(views,) which are all silhouette: an icon, a wire or a stamped part."""
 
 
 class _Template(NamedTuple):
@@ -73,12 +76,15 @@ def compile_templates(views: Sequence[View], context: Context) -> dict[str, Arra
         "hulls": np.array([template.hulls for template in templates]),
     }
     arrays["neighbours"], arrays["turns"] = _neighbours(objects, np.array([t.signature for t in templates]))
+    flat = np.array([_is_flat(template.grids[1][0]) for template in templates])
+    arrays["intricacies"] = flat * np.array([_intricacy(template.grids[2][0][4]) for template in templates])
     for level in range(len(CELLS)):
         cells, lattices, outlines = zip(*(template.grids[level] for template in templates), strict=True)
         starts = np.cumsum([0, *(grid[0].size for grid in cells)])[:-1]
         arrays[f"cells{level}"] = np.concatenate([grid.reshape(PLANES, -1) for grid in cells], axis=1)
         arrays[f"layout{level}"] = np.column_stack([starts, [grid.shape[:0:-1] for grid in cells]])
         arrays[f"lattice{level}"], arrays[f"outline{level}"] = np.array(lattices), np.array(outlines)
+        arrays[f"flat{level}"] = flat
     cells = [
         [t.grids[1][0].reshape(PLANES, -1) for t in compress(templates, objects == n)]
         for n in range(len(names))
@@ -100,6 +106,7 @@ class Templates:
         self.objects: Ints = arrays["objects"]
         self.sizes: Ints = arrays["sizes"]
         self.cropped: Bools = arrays["cropped"]
+        self.outlined: Bools = ~self.cropped | self.levels[0].flat
         self.frames: Floats = arrays["frames"]
         self.placements: Floats = arrays["placements"]
         self.given_radii: Floats = self.frames[:, 0, 0] / np.sqrt(np.linalg.det(self.placements))
@@ -108,6 +115,8 @@ class Templates:
         """(views, 2, HULL_POINTS, 2) around the whole view, and around its figure."""
         self.girths: Floats = np.minimum(1, np.pi / 2 / np.linalg.norm(self.hulls[:, 1], axis=2).max(axis=1))
         """About half of each figure's width across its length, in its frame, and at most 1."""
+        self.intricacies: Floats = arrays["intricacies"]
+        """0 for a view that is not flat."""
         self.marks: Array = arrays["marks"]
         self.palettes: Floats = read_only(arrays["palettes"])
         self.neighbours: Ints = arrays["neighbours"]
@@ -152,6 +161,19 @@ def _template(view: View) -> _Template:
     hulls = np.array([project(to_figure, _hull(mask)) for mask in (view.mask, figure.mask)], np.float32)
     signature = polar.signature(view.pixels, figure.mask, figure.frame)
     return _Template(figure.frame, grids, hulls, signature, marks_of(view))
+
+
+def _is_flat(cells: Bytes) -> bool:
+    """Whether the figure has an outline, and its colours hardly change from cell to cell."""
+    colours, weights = cells[:3].astype(np.float32), cells[3, 1:, 1:].astype(np.float32)
+    steps = (np.diff(colours, axis=1)[..., 1:] ** 2 + np.diff(colours, axis=2)[:, 1:] ** 2).sum(axis=0)
+    return bool(cells[4].any() and (weights * np.sqrt(steps)).sum() < FLAT * weights.sum())
+
+
+def _intricacy(cover: Bytes) -> float:
+    """The logarithm of a figure's rim, holes included, against that of the square with its area."""
+    rim = sum(np.abs(np.diff(cover.astype(np.int32), axis=axis)).sum() for axis in (0, 1)) / 255
+    return math.log(max(1, rim / (4 * math.sqrt(cover.sum() / 255 + 1))))
 
 
 def _spacing(view: View, perimeter: int, count: int) -> float:

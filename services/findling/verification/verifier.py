@@ -44,9 +44,9 @@ class DenseVerifier:
 
     threshold: float = 0.5
     """The least score that is reported, unless the query says otherwise."""
-    middle_shots: int = 36
+    middle_shots: int = 28
     """How many unlikely candidates get a second round, beside all the likely ones."""
-    fine_shots: int = 12
+    fine_shots: int = 9
     """How many get a third."""
     min_odds: float = -5.0
     """No candidate goes on with lower log-odds."""
@@ -79,8 +79,7 @@ class DenseVerifier:
         odds, thresholds = calibrated(
             contest_odds(winners.evidence, model.arrays), names, model, self.threshold
         )
-        looked_at, doubts = scrutinised(winners, probability(odds), pyramid, templates, context)
-        scores = probability(odds) * (1 - doubts).prod(axis=1)
+        looked_at, scores, doubts = scrutinised(winners, probability(odds), pyramid, templates, context)
         least = thresholds if query.min_score is None else np.full(len(scores), query.min_score)
         context.answer(
             FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least, doubts)

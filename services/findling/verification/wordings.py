@@ -58,6 +58,10 @@ WORDINGS: Mapping[str, Wording] = {
     "edges along the silhouette": Wording(
         "outline", "the scene's edges follow {only}{:.0%} of its silhouette"
     ),
+    "closeness": Wording("pattern"),
+    "closeness to an intricate silhouette": Wording("outline"),
+    "clarity of an intricate silhouette": Wording("outline"),
+    "silhouette in the clearest channel": Wording("outline"),
     "one contrast all along the silhouette": Wording("outline"),
     "edge on the outline": Wording("outline", "there is an edge near {only}{:.0%} of its outline"),
     "close edge on the outline": Wording("outline", "there is an edge right on {only}{:.0%} of its outline"),
@@ -102,6 +106,7 @@ WORDINGS: Mapping[str, Wording] = {
     ),
     "odds below its object's best in the scene": Wording("copy", perfect=0),
     "lead over its object's next best place": Wording("copy", perfect=4),
+    "size and turn of its object's best": Wording("row", "it has a sure copy's size and turn", perfect=0),
     "fit below that one's": Wording("copy", "another copy in the scene correlates {:.2f} better", perfect=0),
 }
 
