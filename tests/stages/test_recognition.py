@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import skimage.data
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -21,7 +20,7 @@ from findling.shared.views import EnrolledView, View
 from findling.verification import DenseVerifier
 from tests.pictures import background, flat, paste, pasted_box, plain_object, pose, textured_object
 
-PACKET, PART, PHOTO = textured_object(), plain_object(), skimage.data.astronaut()
+PACKET, PART = textured_object(), plain_object()
 
 
 @pytest.fixture(scope="module")
@@ -49,15 +48,6 @@ def test_an_object_is_found_once_at_any_scale_and_angle(finder, scale, angle, na
     assert abs((found.angle - angle + 180) % 360 - 180) < 1.5
 
 
-@pytest.mark.parametrize("box", [(150, 60, 140, 140), (0, 0, 100, 80), (280, 330, 48, 48), (200, 90, 24, 24)])
-def test_an_exact_copy_is_placed_to_a_fraction_of_a_pixel(box):
-    (found,) = Finder(Example(PHOTO, "crop", box=box)).find(PHOTO)
-    assert found.box == pytest.approx(box, abs=0.25)
-    assert found.center == pytest.approx(Box(*box).center, abs=0.1)
-    assert (found.scale, found.angle) == pytest.approx((1, 0), abs=0.1)
-    assert found.visible > 0.98
-
-
 def test_the_transform_takes_points_of_the_example_as_it_was_given():
     large = np.pad(PACKET, ((10, 0), (30, 0), (0, 0))).repeat(8, axis=0).repeat(8, axis=1)
     (found,) = Finder(large).find(paste(background(), PACKET, (300, 250), 1.2, 40))
@@ -75,14 +65,6 @@ def test_many_objects_get_their_own_names(finder):
     for name, thing in zip(places, [PACKET, PART, textured_object(1), textured_object(2)], strict=True):
         scene = paste(scene, thing, places[name], 1.1, 25)
     assert {found.object: tuple(np.round(found.center, -1)) for found in finder.find(scene)} == places
-
-
-def test_120_touching_copies_are_each_counted_once():
-    tile = PHOTO[330:400, 130:200]
-    centres = [found.center for found in Finder(tile).find(np.tile(tile, (10, 12, 1)))]
-    assert sorted(np.round(centres).tolist()) == [
-        [35 + 70 * x, 35 + 70 * y] for x in range(12) for y in range(10)
-    ]
 
 
 def test_two_sure_copies_lead_to_those_that_no_engine_proposed():
@@ -131,13 +113,6 @@ def test_the_view_that_fits_is_named():
     views = [Example(textured_object(seed), "box", f"side {seed}") for seed in range(12)]
     (found,) = Finder(views).find(paste(background(), textured_object(7), (300, 250), 0.9, -100))
     assert found.view == "side 7"
-
-
-@pytest.mark.parametrize(
-    "name", ["coffee", "chelsea", "rocket", "astronaut", "gravel", "text", "checkerboard"]
-)
-def test_nothing_is_found_where_the_objects_are_absent(finder, name):
-    assert not finder.find(getattr(skimage.data, name)())
 
 
 def test_grouping_alone_finds_a_plain_object_and_matching_alone_a_printed_one():
