@@ -118,6 +118,11 @@ def test_a_score_must_be_higher_among_more_pictures_and_after_wrong_ones():
     assert len(hunted(scores, 20_000, fixed=True).hits) == 3
 
 
+def test_a_middling_score_counts_only_among_its_like():
+    assert len(hunted({0: 0.999, 1: 0.999, 2: 0.999, 3: 0.85}, 1000).hits) == 3
+    assert len(hunted({0: 0.999, 1: 0.9, 2: 0.87, 3: 0.85}, 1000).hits) == 4
+
+
 @given(st.sets(st.integers(0, 45), max_size=40), st.integers(1, 12))
 def test_top_gives_as_many_as_there_are(ranks, top):
     haul = hunted(dict.fromkeys(ranks, 0.999), 64, top)

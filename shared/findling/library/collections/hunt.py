@@ -4,6 +4,7 @@ It is a pure function of the looks so far, so threads and a cluster's rounds tak
 """
 
 import math
+from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeAlias, cast
@@ -19,6 +20,9 @@ HASTY_PATIENCE = 48  # The same, when only the best few are wanted.
 # The log-odds that a detection needs grow with the logarithms of the collection's size, and of the wrong
 # candidates before it for each hit: recall, against precision.
 SIZE_WEIGHT, DOUBT_WEIGHT = 0.25, 0.6
+# It also needs this share of the log-odds that the object's hits usually have: where those are sure, a
+# middling score is a look-alike's. USUAL_ODDS count as one hit, so that a single exact copy sets no standard.
+USUAL_WEIGHT, USUAL_ODDS, SUREST = 0.6, 3.0, 6.0
 GLANCE_ODDS = -3.0  # Those that a glance needs to earn a search, which grow with the wrong candidates too.
 
 
@@ -128,11 +132,13 @@ class _Hunt:
     def _accepted(self) -> dict[int, Look]:
         """Among more pictures, more wrong ones score well by chance. The verifier's threshold holds too."""
         hits: dict[int, Look] = {}
-        lenient = self._wish.fixed_threshold or self._few
+        odds, size = [USUAL_ODDS], SIZE_WEIGHT * math.log(max(1, self._wish.pictures / FEW))
         for rank, look in sorted(self._looks.items()):
-            least = 0 if lenient else _bar(SIZE_WEIGHT * math.log(self._wish.pictures / FEW), rank, len(hits))
+            usual = _score(USUAL_WEIGHT * odds[(len(odds) - 1) // 2]) if hits else 0
+            least = 0 if self._wish.fixed_threshold or self._few else max(_bar(size, rank, len(hits)), usual)
             if detections := tuple(one for one in look.detections if one.score >= least):
                 hits[rank] = look._replace(detections=detections)
+                insort(odds, _odds(detections[0].score))
         return hits
 
     def _recall(self, candidates: Sequence[Candidate], *, glance: bool) -> list[Look | float]:
@@ -145,4 +151,13 @@ class _Hunt:
 def _bar(odds: float, rank: int, hits: int) -> float:
     """The least score at this rank, from the log-odds that the first candidate needs."""
     doubt = math.log((max(0, rank - hits) + 1) / (hits + 1))
-    return 1 / (1 + math.exp(-odds - DOUBT_WEIGHT * doubt))
+    return _score(odds + DOUBT_WEIGHT * doubt)
+
+
+def _score(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
+
+
+def _odds(score: float) -> float:
+    clipped = min(max(score, _score(-SUREST)), _score(SUREST))
+    return math.log(clipped / (1 - clipped))
