@@ -13,7 +13,7 @@ from findling.library.reading.alphabet import Alphabet, Print, Type
 from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.jit import kernel
 
-TOLL = 0.018  # Of a usual glyph's energy, for each glyph, so that one beats its own pieces.
+TOLL = 0.05  # Of a usual glyph's energy, for each glyph, so that one beats its own pieces.
 WORTH = 0.25  # The share of its own energy that a glyph must gain.
 MARK_WORTH = 0.35  # The same for a mark, beyond what its neighbours explain.
 MARK_SHARES = 0.05, 0.6  # The most of its energy that it shares with them: within a glyph's box, and outside.
