@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,10 @@ import openpyxl
 import pytest
 from pycocotools.coco import COCO
 
+from findling.cli.run import describe
+from findling.client import Result
+from findling.shared.products import RunnerUp
+from tests.library.toys import detection
 from tests.pictures import flat, save
 
 TEA = "objects/tea.png"
@@ -145,4 +150,15 @@ def test_counts_keep_names_as_text_and_failures_blank(findling):
     assert rows("counts.csv")[::3] == [
         ["image", "status", "0042", "'=1+1"],
         ["scenes/c.png", "failed: the file is empty", "", ""],
+    ]
+
+
+def test_the_table_remarks_on_mirror_images_and_near_ties():
+    plain = detection("tea", (10, 20, 30, 40))
+    tie = replace(plain, mirrored=True, ambiguous=True, runner_up=RunnerUp("decaf", 0.4))
+    lines = describe(Result("a.png", 200, 100, detections=(plain, tie, replace(plain, ambiguous=True))))
+    assert [line.partition("%")[2].strip() for line in lines[2:]] == [
+        "",
+        "mirrored, may be decaf",
+        "may be a look-alike",
     ]

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from findling.client import Box, InputError, Result
+from findling.client.drawing import close_up
 from findling.library.fonts import typeset
 from findling.library.labels import place_label
 from findling.shared.geometry import box_overlaps
@@ -64,3 +66,13 @@ def test_an_accent_is_written_alike_however_it_is_spelt():
 def test_the_wrong_scene_is_refused():
     with pytest.raises(InputError, match="must be 640x480, not 200x100"):
         Result("desk", 640, 480).draw(WHITE)
+
+
+def test_a_close_up_has_a_thin_outline_and_no_label():
+    found, window = detection("mug", (60, 40, 10, 10)), Box(55, 35, 20, 20)
+    picture = np.array(close_up(Image.fromarray(WHITE), found, window, 200))
+    assert picture.shape == (200, 200, 3)
+    outline = np.flatnonzero(picture[100].min(axis=1) < 200)
+    assert 4 <= len(outline) <= 14
+    assert np.abs(np.abs(outline - 99.5) - 50).max() < 5
+    assert (picture[:40] == 255).all()

@@ -20,7 +20,7 @@ from findling.cli.exports import (
 from findling.cli.inputs import as_scenes, files_of, gather_files
 from findling.cli.options import Outputs, Search
 from findling.cli.terminal import Status, complain, counted, emit, table, tracked
-from findling.client import Example, Finder, NamedScene, Result
+from findling.client import Detection, Example, Finder, NamedScene, Result
 from findling.library.examples import blaming
 from findling.library.inspection.reports import Depth
 from findling.shared.limits import LimitError
@@ -153,13 +153,19 @@ def describe(result: Result) -> list[str]:
         return [f"{result.label}: nothing found"]
     counts = ", ".join(f"{count} x {name}" for name, count in sorted(result.counts().items()))
     rows: list[Sequence[object]] = [
-        ("object", "score", "x", "y", "width", "height", "scale", "angle", "visible")
+        ("object", "score", "x", "y", "width", "height", "scale", "angle", "visible", "")
     ]
-    rows += [
-        (d.object, f"{d.score:.2f}", *map(round, d.box), f"{d.scale:.2f}", round(d.angle), f"{d.visible:.0%}")
-        for d in result
-    ]
-    return [f"{result.label}: {counts}", *(f"  {line}" for line in table(rows, "<>>>>>>>>"))]
+    for d in result:
+        pose = *map(round, d.box), f"{d.scale:.2f}", round(d.angle)
+        rows.append((d.object, f"{d.score:.2f}", *pose, f"{d.visible:.0%}", ", ".join(_remarks(d))))
+    return [f"{result.label}: {counts}", *(f"  {line}" for line in table(rows, "<>>>>>>>><"))]
+
+
+def _remarks(detection: Detection) -> Iterator[str]:
+    if detection.mirrored:
+        yield "mirrored"
+    if detection.ambiguous:
+        yield f"may be {detection.runner_up.object if detection.runner_up else 'a look-alike'}"
 
 
 def _totals(found: Counter[str], scenes: int, failed: int) -> list[str]:

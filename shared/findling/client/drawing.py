@@ -36,6 +36,18 @@ def draw(pixels: Bytes, detections: Detections) -> Image.Image:
     return picture
 
 
+def close_up(scene: Image.Image, detection: Detection, window: Box, side: int) -> Image.Image:
+    """That part of the scene, `side` pixels long, with an outline that is thin at any zoom."""
+    corners = tuple(np.ravel(window.corners[::2]).tolist())
+    zoom = side / max(window.width, window.height)
+    size = max(1, round(window.width * zoom)), max(1, round(window.height * zoom))
+    canvas = np.array(scene.resize(size, box=corners))
+    cover = Image.fromarray(detection.mask.to_array() * np.uint8(255)).resize(size, box=corners)
+    colour = colours_of([detection.object])[detection.object]
+    _outline(canvas, Mask(0, 0, np.array(cover) > 127, size), colour, 2)
+    return Image.fromarray(canvas)
+
+
 def _text_size(pixels: Bytes, detections: Detections) -> int:
     """Smaller in a crowd, whose labels would otherwise hide it."""
     side = math.sqrt(pixels.shape[0] * pixels.shape[1])
