@@ -37,9 +37,9 @@ def chroma_jets(red_green: Floats, yellow_blue: Floats) -> Floats:
 
 @cache
 def _brightness_kernels() -> Floats:
-    x, y = _lattice(SIDE, REACH)
+    x, y = lattice(SIDE, REACH)
     places = [(dx, dy) for dy in (-GRID, GRID) for dx in (-GRID, GRID)]
-    kernels = np.hstack([_derivatives(x - dx, y - dy, JET_SIGMA, range(1, 5)) for dx, dy in places])
+    kernels = np.hstack([derivatives(x - dx, y - dy, JET_SIGMA, range(1, 5)) for dx, dy in places])
     distances = np.hypot(x[:, None] - x, y[:, None] - y)
     model = np.exp(-np.hypot(distances, 1.5 * PATCH_BLUR) / CORRELATION_LENGTH)
     variances, axes = np.linalg.eigh(kernels.T @ model @ kernels)
@@ -50,17 +50,17 @@ def _brightness_kernels() -> Floats:
 
 @cache
 def _chroma_kernels() -> Floats:
-    kernels = _derivatives(*_lattice(CHROMA_SIDE, CHROMA_REACH), CHROMA_SIGMA, range(3))
+    kernels = derivatives(*lattice(CHROMA_SIDE, CHROMA_REACH), CHROMA_SIGMA, range(3))
     # The mean colour moves most with the light, and so counts least.
     return np.ascontiguousarray(kernels * [0.7, 2, 2, 1.4, 2, 1.4], np.float32)
 
 
-def _lattice(side: int, reach: float) -> tuple[Floats, Floats]:
+def lattice(side: int, reach: float) -> tuple[Floats, Floats]:
     x, y = np.meshgrid(*2 * [((2 * np.arange(side) + 1) / side - 1) * reach])
     return x.ravel(), y.ravel()
 
 
-def _derivatives(x: Floats, y: Floats, sigma: float, orders: range) -> Floats:
+def derivatives(x: Floats, y: Floats, sigma: float, orders: range) -> Floats:
     """A column for each scale-normalised derivative of a Gaussian. Only order 0 sees a constant."""
     gaussian = np.exp(-(x**2 + y**2) / (2 * sigma**2))
     gaussian /= gaussian.sum()

@@ -27,8 +27,8 @@ def object_mask(picture: Picture, *, mask: Source | None = None, box: Sequence[f
     the same as cropping to it first. An example that would match anything is refused.
     """
     shape = picture.pixels.shape[:2]
-    window = np.s_[:, :] if box is None else _window(box, shape)
-    covers = [] if mask is None else [_read_mask(mask, shape, window)]
+    window = np.s_[:, :] if box is None else box_window(box, shape)
+    covers = [] if mask is None else [read_mask(mask, shape, window)]
     if picture.alpha is not None and picture.alpha[window].min() < 255:
         covers.append(_opaque(picture.alpha[window]))
     extent = np.zeros(shape, np.bool_)
@@ -52,7 +52,7 @@ def _extent(pixels: Bytes, covers: list[Bools]) -> Bools:
     return cut
 
 
-def _window(box: Sequence[float], shape: tuple[int, ...]) -> tuple[slice, slice]:
+def box_window(box: Sequence[float], shape: tuple[int, ...]) -> tuple[slice, slice]:
     if len(box) != 4 or not all(map(math.isfinite, box)):
         raise InputError(f"a box must be x, y, width and height, not {tuple(box)}")
     x, y, width, height = box
@@ -64,7 +64,7 @@ def _window(box: Sequence[float], shape: tuple[int, ...]) -> tuple[slice, slice]
     return np.s_[top:bottom, left:right]
 
 
-def _read_mask(source: Source, shape: tuple[int, ...], window: tuple[slice, slice] = np.s_[:, :]) -> Bools:
+def read_mask(source: Source, shape: tuple[int, ...], window: tuple[slice, slice] = np.s_[:, :]) -> Bools:
     """The opaque part of a mask with transparency, and the bright part of any other, within `window`.
 
     A mask has the size of its picture, or of the window.

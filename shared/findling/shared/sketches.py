@@ -12,7 +12,7 @@ import numpy as np
 
 from findling.shared.arrays import Array, Bools, Bytes, Floats
 from findling.shared.errors import InputError
-from findling.shared.extent import _read_mask, _window
+from findling.shared.extent import box_window, read_mask
 from findling.shared.geometry import scaling, translation
 from findling.shared.pictures import Picture, Source
 from findling.shared.views import View
@@ -47,9 +47,9 @@ def sketch_view(
 ) -> View:
     """The view of a drawing in any ink on any paper, or of the part of it within `mask` and `box`."""
     shape = picture.pixels.shape[:2]
-    window = np.s_[0:, 0:] if box is None else _window(box, shape)
+    window = np.s_[0:, 0:] if box is None else box_window(box, shape)
     ink = _ink(picture.pixels[window], None if picture.alpha is None else picture.alpha[window])
-    ink = _without_specks(ink if mask is None else ink & _read_mask(mask, shape, window))
+    ink = _without_specks(ink if mask is None else ink & read_mask(mask, shape, window))
     left, top, width, height = cv2.boundingRect(ink.view(np.uint8))
     if max(width, height) < SHORTEST_SIDE:
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from findling.encoding.jets import _derivatives, _lattice
+from findling.encoding.jets import derivatives, lattice
 from findling.shared.arrays import Floats
 from findling.shared.errors import InputError
 
@@ -28,7 +28,7 @@ def primitives(kind: str, n: int, size: int, sigma: float, pictures: Sequence[Fl
     if kind == "scale-space":
         found = _scale_space(n, size, sigma)
     else:
-        x, y = _lattice(size, size / 2)
+        x, y = lattice(size, size / 2)
         window = np.exp(-(x**2 + y**2) / (2 * sigma**2)) if kind.startswith("g") else np.ones_like(x)
         subimages = _subimages(pictures, size) if pictures else None
         found = _components(n, size, window, subimages, independent=kind.endswith("ica"))
@@ -38,7 +38,7 @@ def primitives(kind: str, n: int, size: int, sigma: float, pictures: Sequence[Fl
 
 def image_model(size: int) -> Floats:
     """The covariance of a subimage's pixels, which decays exponentially with their distance."""
-    x, y = _lattice(size, size / 2)
+    x, y = lattice(size, size / 2)
     distances = np.hypot(x[:, None] - x, STRETCH * (y[:, None] - y))
     covariance: Floats = np.exp(-np.hypot(distances, LENS_BLUR) / CORRELATION_LENGTH)
     return covariance
@@ -58,7 +58,7 @@ def whitened(columns: Floats, size: int, power: float) -> Floats:
 def _scale_space(n: int, size: int, sigma: float) -> Floats:
     """The Gaussian and its derivatives, by order."""
     orders = next(count for count in itertools.count(1) if count * (count + 1) // 2 >= n)
-    return _derivatives(*_lattice(size, size / 2), sigma, range(orders))[:, :n]
+    return derivatives(*lattice(size, size / 2), sigma, range(orders))[:, :n]
 
 
 def _components(n: int, size: int, window: Floats, subimages: Floats | None, *, independent: bool) -> Floats:
