@@ -70,9 +70,10 @@ def csrt_environment(folder: Path) -> Path:
 
 
 def csrt(case: Case, python: Path) -> Outcome:
+    """Isolated, so that no benchmark's name hides a module of Python's own."""
     firsts = json.dumps([boxes[0] for boxes in case.truth])
     found = json.loads(
-        subprocess.check_output([python, Path(__file__).with_name("csrt.py"), case.video, firsts])
+        subprocess.check_output([python, "-I", Path(__file__).with_name("csrt.py"), case.video, firsts])
     )
     return scored(case, found["boxes"], found["seconds"])
 
