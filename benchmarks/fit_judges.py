@@ -25,8 +25,8 @@ from findling.shared.pictures import read_scene
 from findling.shared.query import Query
 from findling.verification import DenseVerifier
 from findling.verification.candidates import Candidates
+from findling.verification.extents import found_boxes
 from findling.verification.judges import ROUNDS, SHIPPED, Judge, shipped_judges
-from findling.verification.report import found_boxes
 from findling.verification.rounds import JUDGED
 from findling.verification.templates import Templates
 

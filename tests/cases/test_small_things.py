@@ -10,7 +10,6 @@ from tests.pictures import background
 
 PYTHON = ("python",)
 GREYED = 170, 170, 170
-MISJUDGED = pytest.mark.xfail(reason="proposed rightly, but misjudged by the verifier")
 
 
 def example(thing, backdrop=None):
@@ -42,8 +41,8 @@ def which(line, boxes):
         ("house", 16, "line", None),
         ("lens", 16, "bold", "white"),
         ("star", 20, "line", "#f3f3f3"),
-        pytest.param("bolt", 16, "badge", None, marks=MISJUDGED),
-        pytest.param("bin", 24, "bold", None, marks=MISJUDGED),
+        ("bolt", 16, "badge", None),
+        ("bin", 24, "bold", None),
         ("clock", 32, "line", "white"),
     ],
 )
@@ -63,7 +62,6 @@ def test_a_thin_part_is_found_at_any_turn(find, seed):
     assert sorted(which(line, boxes), key=str) == [0, 1]
 
 
-@MISJUDGED
 def test_a_white_card_is_found_on_a_pale_desk(find):
     card = Image.new("RGBA", (128 * FINE, 80 * FINE), (255, 255, 255, 0))
     ImageDraw.Draw(card).rounded_rectangle((0, 0, *card.size), 6 * FINE, "white")
@@ -73,7 +71,6 @@ def test_a_white_card_is_found_on_a_pale_desk(find):
     assert which(line, [box]) == [0]
 
 
-@MISJUDGED
 def test_a_screenshot_has_the_same_icons_at_every_zoom(find):
     icons = {
         "home": icon("house", 16, "bold"),
@@ -92,7 +89,7 @@ def test_a_screenshot_has_the_same_icons_at_every_zoom(find):
         assert [one["scale"] for one in line["detections"]] == pytest.approx(3 * [zoom], rel=0.1)
 
 
-@pytest.mark.parametrize("style", ["line", pytest.param("bold", marks=MISJUDGED), "badge"])
+@pytest.mark.parametrize("style", ["line", "bold", "badge"])
 @pytest.mark.parametrize(("glyph", "turn"), [("arrow", 180), ("plus", 45)])
 def test_the_unturned_copy_ranks_first_and_alone_at_a_fixed_angle(find, glyph, turn, style):
     upright = icon(glyph, 24, style)
@@ -105,7 +102,7 @@ def test_the_unturned_copy_ranks_first_and_alone_at_a_fixed_angle(find, glyph, t
     assert which(fixed, boxes) == [1]
 
 
-@pytest.mark.parametrize("style", [pytest.param("bold", marks=MISJUDGED), "badge"])
+@pytest.mark.parametrize("style", ["bold", "badge"])
 def test_an_enabled_and_a_greyed_button_are_told_apart(find, style):
     buttons = {
         "enabled": icon("bin", 24, style, INKS[2 * (style == "badge")]),

@@ -41,7 +41,7 @@ def build_index(parts: Sequence[Floats]) -> dict[str, Array]:
 
 def _is_inverted(codes: Ints) -> bool:
     count, length = codes.shape
-    return count > EXHAUSTIVE and length > 0 and length % 2 == 0
+    return bool(count > EXHAUSTIVE and length > 0 and length % 2 == 0)
 
 
 def _inverted_file(lists: int, length: int) -> "faiss.Index":

@@ -35,6 +35,7 @@ SUPPORT = {
     "grouping's score for another object": AGAINST,
 }
 CHANCE_FIT = 0.4  # The closeness of a silhouette to clutter.
+LEANING, FURTHER = 0.2, 0.24  # Shears.
 BOX_VIEWS, BOX_TURNS = 6, 12  # The views and angles that are tried for a hypothesis with no pose.
 
 
@@ -93,7 +94,7 @@ def plausible(poses: Floats) -> Bools:
     """Which poses keep the figure unfolded, and of a size that can be seen."""
     turn, shear = _linear_parts(poses)
     sound = (np.abs(poses) < 1e6).all(axis=(1, 2)) & (np.abs(poses[:, 2, :2]).sum(axis=1) < 0.5)
-    kept: Bools = sound & (np.abs(turn) > 2.5) & (np.abs(shear) < 0.6 * np.abs(turn))
+    kept: Bools = sound & (np.abs(turn) > 2.5) & (np.abs(shear) < 0.68 * np.abs(turn))
     return kept
 
 
@@ -105,6 +106,14 @@ def radii(poses: Floats) -> Floats:
 def turns(poses: Floats) -> Floats:
     """In radians."""
     return np.angle(_linear_parts(poses)[0])
+
+
+def steeper(poses: Floats) -> tuple[Floats, Bools]:
+    """Each pose tilted further the way that it leans, and which of them do lean."""
+    turn, shear = _linear_parts(poses)
+    more, tilts = FURTHER * np.exp(1j * np.angle(shear / turn)), np.tile(np.eye(3), (len(poses), 1, 1))
+    tilts[:, :2, :2] += np.array([[more.real, more.imag], [more.imag, -more.real]]).transpose(2, 0, 1)
+    return poses @ tilts, np.abs(shear) > LEANING * np.abs(turn)
 
 
 def boxes(hulls: Floats, poses: Floats) -> Floats:

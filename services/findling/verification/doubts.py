@@ -48,6 +48,11 @@ def reworded(one: Overlay) -> float:
     return 0.3 * _ramp(worst / usual, 12, 25) * _ramp(worst, 0.2, 0.45) * _ramp(hidden, 0.12, 0.06)
 
 
+def redrawn(one: Overlay) -> float:
+    """An icon's tile, with another sign on it. An icon has no other side that could explain this."""
+    return 0.8 * _ramp(one.gradients, 0.7, 0.55)
+
+
 def hollow(one: Overlay) -> float:
     """Of a plain crop, only the surroundings are there, and not what stood in their middle."""
     rows, columns = one.weights.shape
@@ -72,7 +77,8 @@ def _clashing(view: Floats, seen: Floats, weights: Floats) -> Floats:
     own, other = _tints(np.tensordot(FROM_RGB * cast, own_rgb, 1)), _tints(seen)
     least, most = np.minimum(abs(own), abs(other)), np.maximum(abs(own), abs(other))
     turned = np.interp(np.degrees(np.abs(np.angle(other * own.conj()))), (20, 30), (0, 1)) * (least > VIVID)
-    return np.maximum(turned, (most > 2 * VIVID) & (least < DULL)).astype(np.float32)
+    clashing: Floats = np.maximum(turned, (most > 2 * VIVID) & (least < DULL)).astype(np.float32)
+    return clashing
 
 
 def _tints(colours: Floats) -> Array:

@@ -34,7 +34,7 @@ f32 = np.float32
 def palette(cells: Bytes) -> Floats:
     """(BINS,) the share of each colour among (Y, Cr, Cb, weight) `cells`, in all the usual lights."""
     some = cells[:4, cells[3] > 0]
-    some = some[:, :: 1 + some.shape[1] // SAMPLES] - f32([[0], [128], [128], [0]])
+    some = some[:, :: 1 + some.shape[1] // SAMPLES] - np.array([[0], [128], [128], [0]], f32)
     rgb = np.clip(TO_RGB @ some[:3] / 255, 0, 1)
     lit = [
         FROM_RGB @ np.minimum(gain * rgb**gamma, 1) * [[1], [vivid], [vivid]] for gain, gamma, vivid in LIGHTS
@@ -47,7 +47,7 @@ def commonness(scene: Pyramid) -> Floats:
     level = np.argmin(np.abs(scene.layout[:, 1] * scene.layout[:, 2] - SAMPLES))
     first, columns, rows = scene.layout[level]
     colours = scene.pixels[first : first + columns * rows].view(np.uint8).reshape(-1, 4)[:, :3]
-    here = _shares((colours - f32([0, 128, 128])).T.copy(), np.ones(len(colours)))
+    here = _shares((colours - np.array([0, 128, 128], f32)).T.copy(), np.ones(len(colours)))
     common: Floats = np.sqrt((here + f32(0.1 / BINS)) * _AT_LARGE)
     return common
 
@@ -73,14 +73,13 @@ _AT_LARGE = _at_large()
 def _bins(colours: Floats) -> Ints:
     """Of the columns of Y, Cr and Cb. Tints are chroma over brightness, and lie closer near grey."""
     y, cr, cb, bins = colours[0], colours[1], colours[2], np.empty(colours.shape[1], np.int32)
-    half, last = f32(TINTS / 2), np.int32(TINTS - 1)
+    half, zero, last = f32(TINTS / 2), f32(0), f32(TINTS - 1)
     for j in range(len(bins)):
         unit = half / (np.sqrt(cr[j] * cr[j] + cb[j] * cb[j]) + f32(0.22) * (y[j] + f32(30)))
-        shade = np.int32(np.sqrt(max(y[j], f32(0))) * f32(SHADES / 16))
-        u, v = np.int32(half + cr[j] * unit), np.int32(half + cb[j] * unit)
-        bins[j] = (min(max(shade, 0), SHADES - 1) * TINTS + min(max(u, 0), last)) * TINTS + min(
-            max(v, 0), last
-        )
+        shade = np.int32(min(np.sqrt(max(y[j], zero)) * f32(SHADES / 16), f32(SHADES - 1)))
+        u, v = min(max(half + cr[j] * unit, zero), last), min(max(half + cb[j] * unit, zero), last)
+        # The remainder keeps a bin in range even if its colour is NaN.
+        bins[j] = np.uint32((shade * TINTS + np.int32(u)) * TINTS + np.int32(v)) % np.uint32(BINS)
     return bins
 
 

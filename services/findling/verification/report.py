@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,37 +11,33 @@ import numpy as np
 from findling.shared.arrays import Bools, Floats
 from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
 from findling.shared.products import Detection, Detections, Mask, RunnerUp
-from findling.verification.candidates import Candidates, boxes
+from findling.verification.candidates import Candidates
 from findling.verification.competition import Rivals
 from findling.verification.faces import with_faces_joined
 from findling.verification.templates import Grids, Templates
 
-FIRM_FIT = 0.55  # A plain crop whose gradients agree less than this was found without its corners.
 FACE_FIT, FACE_ODDS = 0.35, -1.0  # The least of a winner that may be one face of a box.
 NEAR_TIE = 0.25  # A runner-up with this chance makes a name ambiguous.
 HIDDEN = 0.4  # Where cells agree less than this on average, something else is in front.
 HIDDEN_SIGMA = 1.5  # In cells. Smaller blemishes are no occlusion.
 
 
-def found_boxes(candidates: Candidates, templates: Templates) -> Floats:
-    """(n, 4) around each candidate's whole object, unclipped."""
-    loose = candidates.fits < FIRM_FIT
-    return boxes(templates.hulls[candidates.views, loose.astype(np.intp)], candidates.poses)
+class Winners(NamedTuple):
+    """All that is known of them, a row for each."""
+
+    fitted: Candidates
+    boxes: Floats
+    rivals: Rivals
+    scores: Floats
 
 
-def reported(
-    winners: Candidates,
-    rivals: Rivals,
-    scores: Floats,
-    least: Floats,
-    templates: Templates,
-    size: tuple[int, int],
-) -> Detections:
+def reported(winners: Winners, least: Floats, templates: Templates, size: tuple[int, int]) -> Detections:
     """Those that reach their `least` score, best first."""
-    faces = (winners.fits > FACE_FIT) & (winners.odds > FACE_ODDS)
+    fitted, boxes, rivals, scores = winners
+    faces = (fitted.fits > FACE_FIT) & (fitted.odds > FACE_ODDS)
     order = np.argsort(-scores, kind="stable")
     order = order[((scores >= least) | faces)[order]]
-    found = _detections(winners[order], scores[order], templates, templates.levels[-1], size)
+    found = _detections(fitted[order], boxes[order], scores[order], templates, size)
     named = [_with_rival(one, rivals, row, templates) for row, one in zip(order.tolist(), found, strict=True)]
     joined = with_faces_joined(named, faces[order])
     return tuple(one for row, one in joined.items() if one.score >= least[order[row]])
@@ -57,15 +54,15 @@ def _with_rival(one: Detection, rivals: Rivals, row: int, templates: Templates) 
 
 
 def _detections(
-    winners: Candidates, scores: Floats, templates: Templates, grids: Grids, scene_size: tuple[int, int]
+    winners: Candidates, boxes: Floats, scores: Floats, templates: Templates, scene_size: tuple[int, int]
 ) -> Iterator[Detection]:
     views, middles = winners.views, templates.sizes[winners.views] / 2
     from_views = winners.poses @ np.linalg.inv(templates.frames[views])
-    placements = templates.placements[views]
+    placements, grids = templates.placements[views], templates.levels[-1]
     centres, zooms = project(from_views, middles[:, None])[:, 0], scale_and_angle(from_views, middles)[0]
     transforms, given_middles = from_views @ placements, project(np.linalg.inv(placements), middles[:, None])
     scales, angles = scale_and_angle(transforms, given_middles[:, 0])
-    for i, (view, place) in enumerate(zip(views, found_boxes(winners, templates).tolist(), strict=True)):
+    for i, (view, place) in enumerate(zip(views, boxes.tolist(), strict=True)):
         box, whole = Box(*place).clipped(*scene_size), templates.mask(view)
         mask = _placed(
             whole & _agreeing(templates, grids, view, winners.agreement[i]), from_views[i], box, scene_size

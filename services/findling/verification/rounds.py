@@ -23,6 +23,7 @@ from findling.verification.candidates import (
     pose_evidence,
     radii,
     shape_evidence,
+    steeper,
     turns,
 )
 from findling.verification.copies import more_copies
@@ -38,6 +39,7 @@ COARSE, MIDDLE, FINE = range(3)
 STEPS = (7, 5, 4)  # The most Gauss-Newton steps at each level.
 BATCH = (64, 24, 8)
 VOUCHED = 0.7  # The matching score of a place that is just like a sure candidate's.
+SETTLED = 0.7  # From this closeness, a pose is right.
 HOPELESS = -30.0  # The log-odds of a pose that ran away.
 # Above these log-odds, the closer fit of gradients chooses between candidates. Ties go to a pose
 # that the query wants, and then to the smaller turn.
@@ -54,6 +56,7 @@ class Rounds:
         context: Context,
     ) -> None:
         self._pyramid, self._support = scene, Support(hypotheses, templates)
+        self._examined: list[list[Candidates]] = [[] for _ in ROUNDS]
         self._common = commonness(scene)
         self._templates, self._judges, self._context = templates, judges, context
 
@@ -87,7 +90,11 @@ class Rounds:
             views, poses, evidence, odds, fits, np.fromiter(chain(*cells), object, len(views))
         )
         self._context.note(ROUNDS[level], candidates)
+        self._examined[level].append(candidates)
         return candidates
+
+    def examined(self, level: int) -> Candidates:
+        return Candidates.join(self._examined[level])
 
     def best(self, candidates: Candidates, per_place: int, long_shots: int, min_odds: float) -> Candidates:
         """The best few of each object and place: all that are likely, and some that are not. Best first."""
@@ -106,6 +113,14 @@ class Rounds:
         views, hulls = candidates.views[rows], self._templates.hulls
         self._support.add(self._templates.objects[views], boxes(hulls[views, 1], poses), VOUCHED * likeness)
         return Candidates.join([candidates, self.examine(level, views, poses)])
+
+    def try_steeper(self, candidates: Candidates, level: int) -> Candidates:
+        """Alignment stops short of a steep tilt, since its prior holds it back."""
+        poses, leaning = steeper(candidates.poses)
+        rows = np.flatnonzero(leaning & (candidates.fits < SETTLED))
+        if not len(rows):
+            return candidates
+        return self._improved(candidates, self.examine(level, candidates.views[rows], poses[rows]), rows)[0]
 
     def try_neighbours(self, candidates: Candidates, level: int, hops: int) -> Candidates:
         """Walk from view to like view of the same object, for as long as the fit improves."""

@@ -26,6 +26,7 @@ LOOSE = 0.35  # Below this closeness, too few edges agree to tell one colour fro
 FIRM = 0.55  # From this closeness, a fit is worth a look for small differences.
 CLOSE = 0.6  # Where gradients agree this well, single pixels do too.
 AS_CLOSE = 0.08  # Copies whose closeness differs by less are equally sure.
+ICON = 32  # Pixels a side.
 SLACK = 20.0  # Errors of fewer grey levels are no flaw.
 TIE = 2.0, 6000.0  # Within this factor and this sum, two turns are equally flawed.
 
@@ -75,7 +76,9 @@ def _exact_first(scores: Floats, copies: list[Overlay]) -> Floats:
     closeness = np.array([copy.closeness for copy in copies])
     departures = [abs(turns(copy.pose[None])[0]) + copy.colour_shift / 50 for copy in copies]
     first = np.argmin(np.where(closeness > closeness[scores.argmax()] - AS_CLOSE, departures, np.inf))
-    return np.where(np.arange(len(scores)) == first, scores.max(), np.minimum(scores, scores.max() - 1e-5))
+    ranked: Floats = np.minimum(scores, scores.max() - 1e-5)
+    ranked[first] = scores.max()
+    return ranked
 
 
 class _Scrutiny:
@@ -91,10 +94,20 @@ class _Scrutiny:
             fit = self._best_turn(scene, view, fit)
         chances = (
             doubts.recoloured(fit) if scene.coloured and fit.closeness > LOOSE else 0,
-            doubts.reworded(fit) if fit.closeness > FIRM else 0,
+            self._detail_doubt(view, fit),
             doubts.hollow(fit) if templates.cropped[view] else 0,
         )
         return _Finding(self._final_pose(view, fit), fit, chances, flipped(scene, templates, view, fit))
+
+    def _detail_doubt(self, view: int, fit: Overlay) -> float:
+        templates = self._templates
+        if (
+            templates.sizes[view].max() <= ICON
+            and templates.outlined[view]
+            and not templates.levels[FINE].flat[view]
+        ):
+            return doubts.redrawn(fit)
+        return doubts.reworded(fit) if fit.closeness > FIRM else 0
 
     def _final_pose(self, view: int, fit: Overlay) -> Floats:
         if fit.gradients < CLOSE:

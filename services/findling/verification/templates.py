@@ -85,11 +85,9 @@ def compile_templates(views: Sequence[View], context: Context) -> dict[str, Arra
         arrays[f"layout{level}"] = np.column_stack([starts, [grid.shape[:0:-1] for grid in cells]])
         arrays[f"lattice{level}"], arrays[f"outline{level}"] = np.array(lattices), np.array(outlines)
         arrays[f"flat{level}"] = flat
-    cells = [
-        [t.grids[1][0].reshape(PLANES, -1) for t in compress(templates, objects == n)]
-        for n in range(len(names))
-    ]
-    return arrays | {"palettes": np.array([palette(np.hstack(own)) for own in cells])}
+    middles = [template.grids[1][0].reshape(PLANES, -1) for template in templates]
+    owned = (np.hstack(list(compress(middles, objects == number))) for number in range(len(names)))
+    return arrays | {"palettes": np.array(list(map(palette, owned)))}
 
 
 class Templates:

@@ -15,8 +15,8 @@ from findling.shared.model import Model
 from findling.verification.candidates import Candidates
 from findling.verification.clues import contest_clues, judged_clues, weightiest
 from findling.verification.competition import CONTEST
+from findling.verification.extents import found_boxes
 from findling.verification.judges import ROUNDS, Judge, contest_odds, probability
-from findling.verification.report import found_boxes
 from findling.verification.rounds import JUDGED
 from findling.verification.scrutiny import DOUBTS
 from findling.verification.templates import Templates

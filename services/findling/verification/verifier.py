@@ -16,6 +16,7 @@ from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 from findling.verification.candidates import Candidates, starting_poses
 from findling.verification.competition import contest
+from findling.verification.extents import voted_boxes
 from findling.verification.judges import (
     ROUNDS,
     Judge,
@@ -26,7 +27,7 @@ from findling.verification.judges import (
 )
 from findling.verification.layout import check_model
 from findling.verification.pyramid import build_pyramid
-from findling.verification.report import reported
+from findling.verification.report import Winners, reported
 from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.scrutiny import scrutinised
 from findling.verification.sketches.strokes import compile_sketches
@@ -44,9 +45,9 @@ class DenseVerifier:
 
     threshold: float = 0.5
     """The least score that is reported, unless the query says otherwise."""
-    middle_shots: int = 28
+    middle_shots: int = 32
     """How many unlikely candidates get a second round, beside all the likely ones."""
-    fine_shots: int = 9
+    fine_shots: int = 11
     """How many get a third."""
     min_odds: float = -5.0
     """No candidate goes on with lower log-odds."""
@@ -84,14 +85,15 @@ class DenseVerifier:
         context.answer(
             FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least, doubts)
         )
-        return reported(looked_at, rivals, scores, least, templates, scene.size)
+        boxes = voted_boxes(looked_at, rounds.examined(MIDDLE), templates)
+        return reported(Winners(looked_at, boxes, rivals, scores), least, templates, scene.size)
 
     def _finalists(self, rounds: Rounds, views: Ints, poses: Floats) -> Candidates:
         coarse = rounds.best(rounds.examine(COARSE, views, poses), 2, self.middle_shots, self.min_odds)
         middle = rounds.examine(MIDDLE, coarse.views, coarse.poses)
         middle = rounds.best(middle, 1, self.fine_shots, self.min_odds)
         middle = rounds.best(rounds.with_copies(middle, MIDDLE), 1, self.fine_shots, self.min_odds)
-        middle = rounds.try_neighbours(middle, MIDDLE, self.hops)
+        middle = rounds.try_neighbours(rounds.try_steeper(middle, MIDDLE), MIDDLE, self.hops)
         return rounds.best(
             rounds.examine(FINE, middle.views, middle.poses), 1, self.fine_shots, self.min_odds
         )
