@@ -12,6 +12,7 @@ from findling.library.inspection.messages import pack_inspection, unpack_inspect
 from findling.library.inspection.reckoning import all_fates, leading
 from findling.shared.context import Context
 from findling.shared.geometry import Box
+from findling.shared.negatives import known_as
 from findling.shared.products import Hypothesis
 from findling.shared.query import Query
 from findling.verification.clues import judged_clues
@@ -80,6 +81,12 @@ def test_a_look_alike_is_beaten_by_name_and_its_difference_is_marked():
 
     assert len(red_columns(loser)) > 10 * len(red_columns(best(result, "tea"))) + 1000
     assert np.quantile(red_columns(loser), 0.9) < 0.5
+
+
+def test_a_negative_that_was_only_proposed_explains_no_miss():
+    proposal = Hypothesis(known_as("decoy", negative=True), Box(10, 10, 50, 50), 0.4)
+    (fate,) = all_fates([], (proposal,), (), SIZE, Query())
+    assert fate.verdict is Verdict.LOST
 
 
 def test_a_negative_says_why_its_place_is_empty():

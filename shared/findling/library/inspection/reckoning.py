@@ -79,20 +79,19 @@ def _of_detections(detections: Detections, accepted: Sequence[Fate]) -> Iterator
 
 def _ruled_out(fate: Fate, reported: Sequence[Fate], query: Query) -> Fate:
     """The fate of what the verifier accepted, and the pipeline did not report."""
+    if is_negative(fate.object):
+        return fate.after(Verdict.UNWANTED, "it is a negative, which is never reported")
     if objection := next(_objections(fate, fate.transform, query), None):
         return fate.after(Verdict.UNWANTED, objection)
     if query.most == len(reported) and fate.score <= reported[-1].score:
         return fate.after(Verdict.UNWANTED, f"only the best {query.most} were asked for")
-    if winners := in_place(
-        fate.box, reported, 0.01
-    ):  # On another showing of the scene, such as a flipped one.
+    # On another showing of the scene, such as a flipped one.
+    if winners := in_place(fate.box, reported, 0.01):
         return fate.lost_to(winners[0])
     return fate.after(Verdict.UNWANTED, "the query rules it out")
 
 
 def _objections(fate: Fate, transform: Floats | None, query: Query) -> Iterator[str]:
-    if is_negative(fate.object):
-        yield "it is a negative, which is never reported"
     if query.objects and fate.object not in query.objects:
         yield "only other objects were asked for"
     if not query.allows_centre(np.array([fate.box.center]))[0]:
