@@ -50,7 +50,7 @@ def _sizes(draw: Draw, small: int, large: int, unit: str) -> tuple[Size, Size]:
 
 
 FEATURES = {
-    "add": Feature(*_sizes(workloads.packs, 1, 200, "view")),
+    "add": Feature(*_sizes(workloads.packs, 1, 150, "view")),
     "find": Feature(Size(workloads.album, 1, "scene"), Size(workloads.mosaics, 2, "12-megapixel scene")),
     "detect": Feature(*_sizes(workloads.shelves, 1, 50, "scene"), needs="add"),
     "calibrate": Feature(*_sizes(workloads.packs, 1, 6, "object"), needs="add"),
