@@ -20,6 +20,7 @@ from findling.library.backend.backend import Backend
 from findling.library.backend.jobs import PAGE
 from findling.library.messages import PIECE, pack_original
 from findling.library.originals import Originals
+from findling.library.polling import growing_pauses
 from findling.library.portable import export_catalog, import_catalog, spooled
 from findling.library.versions import checked_name
 from findling.pipeline.calibration.messages import unpack_aims
@@ -30,8 +31,6 @@ from findling.shared.errors import InputError
 from findling.shared.query import Query
 from findling.v1 import gateway_pb2 as pb
 from findling.v1.gateway_pb2_grpc import GatewayServiceServicer, add_GatewayServiceServicer_to_server
-
-WATCH_PERIOD = 0.2  # Seconds. Any gateway may change a job, so only the database knows when one has.
 
 _context = partial(context_of, query=Query())
 
@@ -154,13 +153,13 @@ class _Gateway(GatewayServiceServicer):
         return pb.SealJobResponse(job=pack_job(self._backend.seal_job(request.job)))
 
     def WatchJob(self, request: pb.WatchJobRequest, call: Call) -> Iterator[pb.WatchJobResponse]:
-        told = None
-        while call.is_active():
+        told, pauses = None, growing_pauses()
+        while call.is_active():  # Any gateway may change a job, so only the database knows when one has.
             if (job := self._backend.jobs.get(request.job)) != told:
                 yield pb.WatchJobResponse(job=pack_job(told := job))
             if job.ended:
                 return
-            self._leave_if_stopping(after=WATCH_PERIOD)
+            self._leave_if_stopping(after=next(pauses))
 
     def ListJobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
         jobs = self._backend.jobs.newest(request.page_token)

@@ -4,14 +4,14 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from queue import Queue
 from typing import NamedTuple
 
+from findling.library.backend.allowance import Allowance
 from findling.library.blobs import Blobs
 from findling.library.reports import StageStatus
 from findling.pipeline.calibration.rounds import Calibration
@@ -29,8 +29,9 @@ from findling.pipeline.rpc.products import pack_detections, unpack_query
 from findling.pipeline.telemetry import log_fields
 from findling.shared.context import CORES, Context
 from findling.shared.errors import FindlingError, NotFoundError
+from findling.shared.limits import MAX_PIXELS
 from findling.shared.model import Model
-from findling.shared.pictures import read_scene
+from findling.shared.pictures import pixels_of, read_scene
 from findling.v1 import queue_pb2 as pb
 
 CRASHES = 2  # How often a scene that has the process to itself may take it down.
@@ -58,7 +59,8 @@ class InProcess:
         self._recogniser_for = lru_cache(maxsize=8)(self._load)
         self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")
         self._turns = threading.Semaphore(2 * CORES)  # More at once would only cost memory.
-        self._cores, self._next_in_line = threading.Semaphore(CORES), threading.Lock()
+        self._cores = Allowance(CORES)
+        self._pixels = Allowance(MAX_PIXELS)  # Many scenes at once need no more memory than the largest does.
         self._in_hand: set[tuple[str, int, int]] = set()
 
     def send(self, tasks: Sequence[pb.Task]) -> None:
@@ -99,14 +101,14 @@ class InProcess:
                 self._in_hand.remove(_slot(task))
 
     def _first_try(self, task: pb.Task) -> pb.TaskResult:
-        with self._taking(1):
+        with self._cores.taking(1):
             return self._stored_result(task, threads=1)
 
     def _retry(self, task: pb.Task) -> pb.TaskResult:
         """It may be what killed the last gateway. So it runs alone, under a mark that only a crash leaves."""
         place = f"{task.blob_prefix}/crashes/{task.ticket.round}-{task.ticket.ordinal}"
         marks = (f"{place}-{number}" for number in range(CRASHES))
-        with self._taking(CORES):
+        with self._cores.taking(CORES):
             if not (mark := next((key for key in marks if self._blobs.get(key) is None), None)):
                 return failed(task, FindlingError(f"the gateway crashed on it {CRASHES + 1} times"))
             self._blobs.put(mark, b"running")
@@ -114,16 +116,6 @@ class InProcess:
                 return self._stored_result(task, threads=CORES)
             finally:
                 self._blobs.delete([mark])
-
-    @contextmanager
-    def _taking(self, cores: int) -> Iterator[None]:
-        with self._next_in_line:
-            for _ in range(cores):
-                self._cores.acquire()
-        try:
-            yield
-        finally:
-            self._cores.release(cores)
 
     def _stored_result(self, task: pb.Task, threads: int) -> pb.TaskResult:
         context = Context(threads=threads)
@@ -140,12 +132,13 @@ class InProcess:
         return run_trial(task, Calibration(self._recogniser), cargo, context)
 
     def _detect(self, task: pb.Task, file: bytes, context: Context) -> pb.TaskResult:
-        start, context = time.perf_counter(), replace(context, query=unpack_query(task.query))
+        context = replace(context, query=unpack_query(task.query))
         recogniser = self._recogniser_for(tuple(map(_identity, task.steps)))
         steps = zip(recogniser.sequence, task.steps, strict=True)
         models = {operator.key: self._model(step.model_blob) for operator, step in steps if operator.learns}
-        scene = read_scene(file)
-        detections = pack_detections(recogniser.detect(scene, models, context))
+        with self._pixels.taking(pixels_of(file)):
+            start, scene = time.perf_counter(), read_scene(file)
+            detections = pack_detections(recogniser.detect(scene, models, context))
         worked_ms = 1000 * (time.perf_counter() - start)
         return pb.TaskResult(
             ticket=task.ticket, scene_size=pack_size(scene.size), detections=detections, worked_ms=worked_ms
