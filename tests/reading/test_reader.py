@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from benchmarks.texts import SEGMENTS, segments
@@ -66,6 +68,12 @@ def test_each_character_has_its_place_in_the_text_and_in_the_scene(reader, font)
 def test_a_character_with_no_glyph_scores_low(font):
     reader = Reader(font_examples(font), characters="0123456789")
     assert reader.read(page("20486K73519"), min_score=0.5).text.replace(" ", "") == "20486\ufffd73519"
+
+
+def test_negatives_and_sketches_are_never_read(font):
+    seven, eight, *digits = font_examples(font, "780123")
+    reader = Reader([*digits, replace(seven, negative=True), replace(eight, sketch=True)])
+    assert reader.objects == tuple(sorted(digit.object for digit in digits))
 
 
 def test_a_region_is_read_alone_in_the_scenes_pixels(reader):

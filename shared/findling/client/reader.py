@@ -16,6 +16,7 @@ from findling.library.reading.text import ReadCharacter, read_text
 from findling.pipeline.blas import serial_blas
 from findling.shared.context import Context
 from findling.shared.errors import InputError
+from findling.shared.negatives import is_negative
 from findling.shared.pictures import Source, read_scene
 from findling.shared.views import View
 
@@ -41,9 +42,13 @@ class Reader(Finder):
     """A finder of glyphs, which reads them as lines. Build it once: it is safe across threads."""
 
     def __init__(self, glyphs: Examples | Sequence[View], *, characters: str | None = None) -> None:
-        """Learn from examples, or from a library's `views`. With `characters`, only those are ever read."""
+        """Learn from examples, or from a library's `views`. With `characters`, only those are ever read.
+
+        Negatives and sketches are no glyphs, and are left out.
+        """
         is_cut = isinstance(glyphs, Sequence) and all(isinstance(one, View) for one in glyphs)
-        views = cast(Sequence[View], glyphs) if is_cut else _cut(cast(Examples, glyphs))
+        given = cast(Sequence[View], glyphs) if is_cut else _cut(cast(Examples, glyphs))
+        views = [view for view in given if not (view.sketch or is_negative(view.object))]
         if characters:
             wanted = set("".join(characters.split()))
             if lacking := wanted - {text_of(view.object) for view in views}:
