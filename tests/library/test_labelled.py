@@ -12,6 +12,7 @@ from findling.client.remote.messages import pack_examples
 from findling.library.examples import gather
 from findling.library.labelled import examples_of_coco
 from findling.shared import pictures as reading
+from tests.files import blank_tiff
 from tests.library.toys import shelf, tile
 from tests.pictures import save
 
@@ -97,3 +98,11 @@ def test_labels_that_do_not_fit_are_refused(tmp_path, drawn, image, message):
         save(tmp_path / name, shelf(0))
     with pytest.raises(InputError, match=message):
         examples_of_coco(write(tmp_path / "set/a.json", drawn, image))
+
+
+def test_boxes_in_a_file_of_several_pages_must_say_which(tmp_path):
+    (tmp_path / "a.tif").write_bytes(blank_tiff(2))
+    with pytest.raises(InputError, match=r"a\.tif has several pages"):
+        examples_of_coco(write(tmp_path / "labels.json", [box(0)], {"file_name": "a.tif"}))
+    file = write(tmp_path / "labels.json", [box(0)], {"file_name": "a.tif", "page": 2})
+    assert [example.picture.number for example in examples_of_coco(file)] == [2]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from findling.cli.inputs import as_scenes, gather_files, scene_called
+from findling.cli.inputs import gather_files, scene_called
 from findling.cli.mistakes import Attempt, Mistakes
 from findling.cli.options import Search
 from findling.cli.run import search_all
@@ -132,12 +132,7 @@ class Exam:
 
 def _label(truth: Path, scene: TrueScene, file: Path) -> str:
     """What the result of this scene will be called."""
-    if scene.page is not None:
-        return page_name(str(file), scene.page)
-    only, *others = as_scenes([file])
-    if others:
-        raise InputError(f'{truth}: {scene.file_name} has several pages; give its image a "page", from 1')
-    return only.label
+    return page_name(str(file), scene.page_in(file, truth))
 
 
 def _as_asked(scene: TrueScene, query: Query) -> TrueScene:

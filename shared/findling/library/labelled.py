@@ -43,7 +43,7 @@ def examples_of_coco(
     def examples(number: int) -> list[Example]:
         # One that is not found is then reported like any missing file, and the others are added.
         path = paths[number] or Path(pictures[0] if pictures else home, _name(scenes[number]).name)
-        return _examples(scenes[number], path)
+        return _examples(scenes[number], path, scenes[number].page_in(path, file))
 
     return [example for some in Context().spread(examples, range(len(scenes))) for example in some]
 
@@ -57,9 +57,9 @@ def _name(scene: "TrueScene") -> PureWindowsPath:
     return PureWindowsPath(name.name) if name.anchor else name
 
 
-def _examples(scene: "TrueScene", path: Path) -> list[Example]:
-    source: Source = Page(path, scene.page) if scene.page else path
-    label = page_name(str(path), scene.page)
+def _examples(scene: "TrueScene", path: Path, page: int | None) -> list[Example]:
+    source: Source = Page(path, page) if page else path
+    label = page_name(str(path), page)
     view = page_name((_name(scene).parent / _name(scene).stem).as_posix(), scene.page)
     try:
         height, width = read_picture(source).pixels.shape[:2]

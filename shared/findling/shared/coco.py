@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, PositiveInt, ValidationError
 
 from findling.shared.errors import InputError
+from findling.shared.pictures import Page, pages_of
 from findling.shared.segmentations import Segmentation
 from findling.shared.text_files import BACKSLASHES, checked_path, not_utf8
 
@@ -43,6 +44,18 @@ class TrueScene:
     instances: list[Instance] = field(default_factory=list)
     page: int | None = None
     """Of a PDF or a TIFF, from 1."""
+
+    def page_in(self, file: Path, truth: Path) -> int | None:
+        """The page of `file` that is meant, if it has pages. Among several, `truth` must say which."""
+        if self.page is not None:
+            return self.page
+        try:
+            only, *others = pages_of(file)
+        except InputError:  # Reading it will say what is wrong.
+            return None
+        if others:
+            raise InputError(f'{truth}: {self.file_name} has several pages; give its image a "page", from 1')
+        return only.number if isinstance(only, Page) else None
 
 
 class _Record(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
