@@ -30,7 +30,6 @@ ORDERS = ((1, 0), (1, 1), (2, 0), (2, 1), (3, 0), (3, 1), (4, 0))
 OUTLINE_WEIGHTS = np.array([0, 2, 0.5, 0.35, 0.25, 0.1, 0.15])
 LAYOUT_WEIGHTS = np.array([0.6, 0.6, 0.4, 0.3, 0.3, 0.1, 0.1])
 
-OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32) / 255
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
