@@ -123,7 +123,7 @@ def announce_compiling() -> None:
         def on_start(self, _: object) -> None:
             if not self.announced:
                 self.announced = True
-                say("Compiling kernels for this machine. This happens once, and can take a minute.")
+                say("Compiling kernels for this machine. It can take a minute, and later runs reuse them.")
 
         def on_end(self, _: object) -> None:
             pass

@@ -58,7 +58,7 @@ def search(
     outputs: Outputs,
     backend: Backend,
     example: Annotated[
-        str | None, Argument(metavar="EXAMPLE", help="A picture of the object, or a folder of its views.")
+        str | None, Argument(metavar="EXAMPLE", help="A picture of the object, or a folder as for find.")
     ] = None,
     catalog: Annotated[
         str | None,
@@ -84,6 +84,11 @@ def search(
     match wanted.objects:
         case [name] if examples and name not in {each.object for each in examples}:
             examples, wanted = as_one_object(examples, name), replace(wanted, objects=None)
+        case None if len({each.object for each in examples}) > 1:
+            raise InputError(
+                f"{example} has several objects: choose one with --object NAME, "
+                "or give a new NAME to take all its pictures as views of one"
+            )
     with backend.library() as library:
         pictures = library.collection(collection)
         report = HitReport(pictures, outputs, examples, (backend.pipeline, backend.ca))

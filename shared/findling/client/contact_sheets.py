@@ -5,8 +5,10 @@ from pathlib import PurePath
 
 from PIL import Image, ImageOps
 
+from findling.client.drawing import close_up
 from findling.client.results import Result
 from findling.library.labels import INK, plate
+from findling.shared.geometry import Box
 from findling.shared.pictures import page_name
 
 TILE, GAP, TEXT = 240, 6, 14  # In pixels.
@@ -29,8 +31,8 @@ def contact_sheet(results: Sequence[Result]) -> Image.Image:
 def _tile(result: Result) -> Image.Image:
     best = result[0]
     (x, y), reach = best.box.center, SURROUND * max(best.box.width, best.box.height, 16)
-    window = max(0, x - reach), max(0, y - reach), min(result.width, x + reach), min(result.height, y + reach)
-    tile = ImageOps.pad(result[:1].draw().crop(window), (TILE, TILE), color=INK)
+    window = Box(x - reach, y - reach, 2 * reach, 2 * reach).clipped(result.width, result.height)
+    tile = ImageOps.pad(close_up(result[:0].draw(), best, window, TILE), (TILE, TILE), color=INK)
     label = plate(page_name(PurePath(result.image).name, result.page), f"{best.score:.2f}", PAPER, TEXT, TILE)
     tile.paste(label, (0, TILE - label.height))
     return tile
