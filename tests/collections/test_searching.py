@@ -65,6 +65,8 @@ def test_it_finds_mirror_images_and_pages(photos, album):
     assert (numbers_of(hits), hits.pictures) == ([*TINS, 40, 41], COUNT + 4)
     (page,) = (hit for hit in hits if hit.page)
     assert (page.page, page.draw().size) == (2, SIZE)
+    photos.forget(album / "41.tif")
+    assert photos.search(TIN, top=1).pictures == COUNT + 1
 
 
 def test_an_example_with_no_points_is_no_fault(photos, album):

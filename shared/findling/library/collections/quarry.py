@@ -1,5 +1,6 @@
 """What a search looks for, and the files that may show it."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
@@ -9,6 +10,7 @@ from findling.library.collections.records import Records, Shelf
 from findling.library.curator import Curator
 from findling.library.versions import Version, check_objects
 from findling.pipeline.indexing.leads import leads_in
+from findling.pipeline.indexing.shards import hashes_in
 from findling.pipeline.recogniser import Recogniser
 from findling.shared.calibration import Record
 from findling.shared.context import Context
@@ -71,8 +73,12 @@ def candidates(records: Records, shelf: Shelf, ranking: Record) -> Iterator[Cand
 
 
 def count_pictures(records: Records, shelf: Shelf, ranking: Record) -> int:
-    """Its files, and their further pages."""
-    return records.count(shelf) + int((ranking["pages"] > 1).sum())
+    """Its files, and their further pages. A shard may still hold those of a file that was forgotten."""
+    if not (further := ranking["pages"] > 1).any():
+        return records.count(shelf)
+    pages = set(zip(hashes_in(ranking["hashes"][further]), ranking["pages"][further].tolist(), strict=True))
+    counts = Counter(hash for hash, _ in pages)
+    return records.count(shelf) + sum(counts[file.hash] for file in records.with_hashes(shelf, counts))
 
 
 def _spread(views: Sequence[Item]) -> list[Item]:
