@@ -37,6 +37,13 @@ def test_search_prints_only_the_hits_and_writes_the_usual_outputs(run):
     run("search", "photos", "tin.png", "--expect", "3", status=4)
 
 
+def test_counts_name_the_object_even_with_no_hit(run):
+    run("add", "shop", "tin.png")
+    for target in ["tin.png"], ["--catalog", "shop"]:
+        run("search", "photos", *target, "--region", "0,0,1,1", "--counts", "counts.csv")
+        assert Path("counts.csv").read_text("utf-8-sig") == "image,status,tin\n"
+
+
 def test_search_takes_a_box_or_a_catalog(run):
     assert len(parsed(run("search", "photos", "album/a/3.jpg", "--box", "30,35,120,90", "--json"))) == 2
     run("add", "shop", "tin.png")

@@ -101,7 +101,8 @@ def search(
                 on_progress=advance,
                 **wanted.wishes,
             )
-        return report.write(hits)
+        names = wanted.objects or [str(each.object) for each in examples]
+        return report.write(hits, names[0] if names else library.objects(str(catalog))[0].name)
 
 
 def show(backend: Backend, as_json: AsJson = False) -> Status:

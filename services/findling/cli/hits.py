@@ -35,12 +35,12 @@ class HitReport:
             self._inputs += map(Path, collection.paths())
         check_destinations(outputs, filter(None, [self._sheet]), self._inputs)
 
-    def write(self, hits: Hits) -> Status:
+    def write(self, hits: Hits, object: str) -> Status:
         scenes, expected = list(map(_scene, hits)), self._outputs.expect
         if self._outputs.draw and self._sheet in drawing_paths(self._outputs.draw, scenes).values():
             raise InputError(f"{self._sheet}: a hit and the contact sheet would share this file")
         report = Report(scenes, replace(self._outputs, expect=None), settings=self._inputs)
-        report.write(hits, sorted({detection.object for hit in hits for detection in hit}))
+        report.write(hits, [object])
         if self._sheet and hits:
             hits.contact_sheet().save(self._sheet, quality=JPEG_QUALITY)
         self._list_unverified(hits.unverified)
