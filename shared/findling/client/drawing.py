@@ -38,7 +38,7 @@ def draw(pixels: Bytes, detections: Detections) -> Image.Image:
 
 def close_up(scene: Image.Image, detection: Detection, window: Box, side: int) -> Image.Image:
     """That part of the scene, `side` pixels long, with an outline that is thin at any zoom."""
-    corners = tuple(np.ravel(window.corners[::2]).tolist())
+    corners = window.x, window.y, window.x + window.width, window.y + window.height
     zoom = side / max(window.width, window.height)
     size = max(1, round(window.width * zoom)), max(1, round(window.height * zoom))
     canvas = np.array(scene.resize(size, box=corners))
