@@ -9,10 +9,9 @@ from typing import Self
 from findling.client.remote.connection import Connection
 from findling.client.remote.messages import unpack_job, unpack_result
 from findling.client.results import Result
+from findling.library.polling import growing_pauses
 from findling.library.reports import JobInfo
 from findling.v1 import gateway_pb2 as pb
-
-POLL = 0.2  # Seconds between requests for results that are not there yet.
 
 
 class RemoteJob:
@@ -50,8 +49,9 @@ class RemoteJob:
     def rest(self) -> Iterator[Result]:
         """The next results as they come, until the job ends."""
         yield from self.ready()
+        pauses = growing_pauses()
         while not self._ended:
-            time.sleep(POLL)
+            time.sleep(next(pauses))
             yield from self.ready()
 
     def watch(self) -> Iterator[JobInfo]:

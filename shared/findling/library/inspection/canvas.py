@@ -34,9 +34,8 @@ class Canvas:
 
     def wash(self, colours: Array, opacity: Array) -> None:
         """Begin with a picture of the whole scene, at any resolution. `opacity` is from 0 to 1."""
-        alpha = opacity[..., None].astype(np.float32)
-        layer = np.dstack([colours * alpha, 255 * alpha]).round().astype(np.uint8)
-        self._pixels = resized(layer, self.size)
+        layer = np.dstack([colours.astype(np.uint8), cv2.convertScaleAbs(opacity, alpha=255)])
+        self._pixels = resized(cv2.cvtColor(layer, cv2.COLOR_RGBA2mRGBA), self.size)
 
     def lines(self, paths: Iterable[Floats], colour: Colour, width: float = 1, *, rim: bool = False) -> None:
         """Each path is (n, 2) points. A dark `rim` keeps it visible on its own colour."""
