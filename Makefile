@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.txt
+HOSTILE := tests/properties/test_any_array.py  # These run on kernels that check their bounds.
 
 .PHONY: demo test lint format requirements
 
@@ -9,7 +10,8 @@ demo: .venv/.installed  ## Find objects in a shipped photo.
 
 test: lint  ## Run every check, first installing the servers and tools that it lacks.
 	$(BIN)/python tests/tools.py
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore $(HOSTILE)
+	$(BIN)/python tests/bounds.py $(HOSTILE)
 
 lint: .venv/.installed-dev  ## Check style, types and the import rules.
 	$(BIN)/ruff check

@@ -22,10 +22,7 @@ def by_object(detections):
     return {one.object: one for one in detections}
 
 
-ASTRAY = pytest.mark.xfail(reason="the fit of a plain object sometimes ends some pixels off", strict=False)
-
-
-@pytest.mark.parametrize("name", ["packet", pytest.param("part", marks=ASTRAY)])
+@pytest.mark.parametrize("name", ["packet", "part"])
 @settings(max_examples=12, phases=[Phase.generate])  # Shrinking would take minutes.
 @given(st.floats(0, 40), st.floats(0, 40), st.floats(-180, 180), st.floats(0.7, 1.8))
 def test_moving_turning_and_scaling_a_scene_moves_its_detections_to_match(name, x, y, angle, scale):

@@ -12,6 +12,7 @@ import numpy as np
 from faiss.contrib.inspect_tools import get_invlist
 
 from findling.shared.arrays import Array, Floats, Ints, read_only
+from findling.shared.codebooks import serial
 from findling.shared.errors import InputError
 from findling.shared.jit import kernel
 from findling.shared.layout import Layout, indices, numbers, raw, require, starts
@@ -51,7 +52,7 @@ def _inverted_file(lists: int, length: int) -> "faiss.Index":
 def _trained(codes: Ints) -> "faiss.Index":
     count, length = codes.shape
     lists = round(math.sqrt(count))
-    _serial()
+    serial()
     index = _inverted_file(lists, length)
     for clustering in (index.cp, index.pq.cp):
         clustering.niter, clustering.min_points_per_centroid = 6, 1
@@ -106,16 +107,11 @@ class JetIndex:
         if jets.shape[1] != self._index.d:
             raise InputError(f"the model has jets of {self._index.d} values, not {jets.shape[1]}")
         queries = np.clip(np.ascontiguousarray(jets, np.float32) / self._unit, -FARTHEST, FARTHEST)
-        _serial()
+        serial()
         inverted = isinstance(self._index, faiss.IndexIVF)
         options = faiss.SearchParametersIVF(nprobe=probes) if inverted else None
         _, rows = self._index.search(queries, shortlist, params=options)
         return rows, _reorder(queries, self._codes, rows) * self._unit**2
-
-
-def _serial() -> None:
-    """For this thread only. Callers spread the work themselves, and results must not depend on the cores."""
-    faiss.omp_set_num_threads(1)
 
 
 @kernel

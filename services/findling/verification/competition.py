@@ -7,8 +7,8 @@ import numpy as np
 
 from findling.shared.arrays import Bools, Floats, Ints
 from findling.shared.jit import kernel
+from findling.shared.scoring import probability
 from findling.verification.candidates import Candidates, boxes
-from findling.verification.judges import probability
 from findling.verification.rounds import SURE
 from findling.verification.templates import Grids, Templates
 

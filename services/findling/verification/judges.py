@@ -54,11 +54,6 @@ def contest_odds(evidence: Floats, arrays: Mapping[str, Array]) -> Floats:
     return odds
 
 
-def probability(odds: Floats) -> Floats:
-    chances: Floats = 0.5 + 0.5 * np.tanh(odds / 2)
-    return chances
-
-
 @cache
 def shipped_judges() -> dict[str, Array]:
     with np.load(SHIPPED) as arrays:

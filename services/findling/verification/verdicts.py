@@ -12,11 +12,12 @@ from findling.shared.context import Context
 from findling.shared.fates import HOPEFUL, Agreement, Clue, Fate, Places, Verdict, by_threshold, by_winner
 from findling.shared.geometry import Box, box_overlaps, scaling, translation
 from findling.shared.model import Model
+from findling.shared.scoring import probability
 from findling.verification.candidates import Candidates
 from findling.verification.clues import contest_clues, judged_clues, weightiest
 from findling.verification.competition import CONTEST
 from findling.verification.extents import found_boxes
-from findling.verification.judges import ROUNDS, Judge, contest_odds, probability
+from findling.verification.judges import ROUNDS, Judge, contest_odds
 from findling.verification.rounds import JUDGED
 from findling.verification.scrutiny import DOUBTS
 from findling.verification.templates import Templates

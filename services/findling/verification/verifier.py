@@ -11,7 +11,7 @@ from findling.shared.context import Context
 from findling.shared.model import Model
 from findling.shared.notes import FATES
 from findling.shared.products import Detections, Hypotheses, Scene
-from findling.shared.scoring import calibrated
+from findling.shared.scoring import calibrated, probability
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 from findling.verification.candidates import Candidates, starting_poses
@@ -21,7 +21,6 @@ from findling.verification.judges import (
     ROUNDS,
     Judge,
     contest_odds,
-    probability,
     shipped_judges,
     shipped_version,
 )

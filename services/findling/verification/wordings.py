@@ -105,7 +105,7 @@ WORDINGS: Mapping[str, Wording] = {
         "runner-up", "its pattern's correlation is {:+.2f} on the runner-up's", perfect=0.3
     ),
     "odds below its object's best in the scene": Wording("copy", perfect=0),
-    "lead over its object's next best place": Wording("copy", perfect=4),
+    "lead over its object's next best place": Wording("lead", perfect=4),
     "size and turn of its object's best": Wording("row", "it has a sure copy's size and turn", perfect=0),
     "fit below that one's": Wording("copy", "another copy in the scene correlates {:.2f} better", perfect=0),
 }

@@ -1,13 +1,15 @@
 """Each object's own score and threshold: what calibration leaves in a verifier's model."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from findling.shared.arrays import Array, Floats
 from findling.shared.layout import Layout, numbers, texts
 from findling.shared.model import Model
+
+Odds = TypeVar("Odds", float, Floats)
 
 OBJECTS, SCORINGS = "scoring.objects", "scoring.values"
 
@@ -18,6 +20,11 @@ class Scoring(NamedTuple):
     """The object's log-odds are `offset + slope * odds`, where `odds` are the verifier's own."""
     threshold: float
     """The least score that is reported."""
+
+
+def probability(odds: Odds) -> Odds:
+    """From log-odds."""
+    return cast(Odds, 0.5 + 0.5 * np.tanh(odds / 2))
 
 
 def scoring_arrays(scorings: Mapping[str, Scoring]) -> dict[str, Array]:

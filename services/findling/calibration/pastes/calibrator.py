@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from findling.calibration.pastes.fitting import fit_score, probability, thresholds
+from findling.calibration.pastes.fitting import fit_score, thresholds
 from findling.calibration.pastes.marking import marked
 from findling.calibration.pastes.notes import Absentee, Notes, Subject
 from findling.calibration.pastes.review import review
@@ -21,7 +21,7 @@ from findling.shared.errors import InputError
 from findling.shared.findings import Findings
 from findling.shared.products import Scene
 from findling.shared.query import Query
-from findling.shared.scoring import Scoring, scoring_arrays
+from findling.shared.scoring import Scoring, probability, scoring_arrays
 
 INDEXES = ("matching", "grouping")
 HOLD_OUT = 4  # One view in this many is held out. Fewer spare ones than that are not worth dropping.

@@ -10,6 +10,7 @@ import numpy as np
 
 from findling.calibration.pastes.notes import MISSED, Fit, Notes, Stray
 from findling.shared.calibration import FALSE_HITS, Brief
+from findling.shared.scoring import probability
 
 OFFSET_SPREAD, SLOPE_SPREAD = 0.2, 0.03  # The prior's standard deviations, about 0 and 1.
 NEWTON_STEPS = 12
@@ -28,7 +29,7 @@ def fit_score(object: str, notes: Notes, scenes: int) -> Fit:
     shipped, precision = np.array([0.0, 1.0]), np.diag([OFFSET_SPREAD**-2, SLOPE_SPREAD**-2])
     weights = shipped
     for _ in range(NEWTON_STEPS):
-        chances = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
+        chances = probability(inputs @ weights)
         gradient = inputs.T @ (chances - labels) + precision @ (weights - shipped)
         weights = weights - np.linalg.solve(
             inputs.T * (chances * (1 - chances)) @ inputs + precision, gradient
@@ -61,10 +62,6 @@ def false_hits(notes: Notes) -> list[Stray]:
 
 def rescored(fit: Fit, odds: float) -> float:
     return fit.offset + fit.slope * odds
-
-
-def probability(odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
 def _level(fit: Fit, notes: Notes, brief: Brief) -> float:

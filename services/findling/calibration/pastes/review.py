@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from findling.calibration.pastes.fitting import false_hits, probability, rescored, thresholds
+from findling.calibration.pastes.fitting import false_hits, rescored, thresholds
 from findling.calibration.pastes.notes import MISSED, Notes, Paste, Stray
 from findling.calibration.pastes.scenes import TROUBLES
 from findling.shared.arrays import Floats
@@ -24,6 +24,7 @@ from findling.shared.findings import (
     Series,
     Table,
 )
+from findling.shared.scoring import probability
 
 SIZES = (0, 48, 64, 96, 128, 192, 256)  # Pixels.
 ANGLES = (-180, -90, 0, 90, 180)

@@ -15,7 +15,7 @@ from findling.shared.notes import FATES
 from findling.shared.placing import placed_detection, shared_part
 from findling.shared.products import Detection, Detections, Hypotheses, Scene
 from findling.shared.query import Query
-from findling.verification.judges import probability
+from findling.shared.scoring import probability
 from findling.verification.pyramid import Pyramid, build_pyramid
 from findling.verification.sketches.judging import evidence_of, odds_of
 from findling.verification.sketches.strokes import Strokes, has_sketches

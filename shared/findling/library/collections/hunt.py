@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias, cast
 
 from findling.library.collections.reports import Haul, Look
 from findling.pipeline.indexing.leads import Lead
+from findling.shared.scoring import probability
 
 FEW = 24  # A collection of so few pictures is searched whole, as `find` would.
 SURE = 3  # So many wrong candidates are searched whatever a glance says, and with no top one for each hit.
@@ -134,7 +135,7 @@ class _Hunt:
         hits: dict[int, Look] = {}
         odds, size = [USUAL_ODDS], SIZE_WEIGHT * math.log(max(1, self._wish.pictures / FEW))
         for rank, look in sorted(self._looks.items()):
-            usual = _score(USUAL_WEIGHT * odds[(len(odds) - 1) // 2]) if hits else 0
+            usual = probability(USUAL_WEIGHT * odds[(len(odds) - 1) // 2]) if hits else 0
             least = 0 if self._wish.fixed_threshold or self._few else max(_bar(size, rank, len(hits)), usual)
             if detections := tuple(one for one in look.detections if one.score >= least):
                 hits[rank] = look._replace(detections=detections)
@@ -151,13 +152,9 @@ class _Hunt:
 def _bar(odds: float, rank: int, hits: int) -> float:
     """The least score at this rank, from the log-odds that the first candidate needs."""
     doubt = math.log((max(0, rank - hits) + 1) / (hits + 1))
-    return _score(odds + DOUBT_WEIGHT * doubt)
-
-
-def _score(odds: float) -> float:
-    return 1 / (1 + math.exp(-odds))
+    return probability(odds + DOUBT_WEIGHT * doubt)
 
 
 def _odds(score: float) -> float:
-    clipped = min(max(score, _score(-SUREST)), _score(SUREST))
+    clipped = min(max(score, probability(-SUREST)), probability(SUREST))
     return math.log(clipped / (1 - clipped))
