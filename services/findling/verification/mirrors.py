@@ -5,6 +5,7 @@ import numpy as np
 
 from findling.shared.geometry import project, rotation, scaling, translation
 from findling.verification.alignment import align
+from findling.verification.doubts import mirrored
 from findling.verification.evidence import closeness, measure
 from findling.verification.overlays import Overlay, overlay
 from findling.verification.pyramid import Pyramid
@@ -18,7 +19,7 @@ _FLIPS = np.array([rotation(30 * axis) @ scaling(1, -1) for axis in range(12)])
 
 
 def flipped(scene: Pyramid, templates: Templates, view: int, one: Overlay) -> Overlay | None:
-    """The view on `scene.mirrored()`, if it fits well when flipped about an axis through what agrees."""
+    """The view on `scene.mirrored()`, if it fits better when flipped about an axis through what agrees."""
     if one.closeness > EXACT:
         return None
     agreeing = cv2.moments(one.weights * one.agreement**2)
@@ -31,4 +32,5 @@ def flipped(scene: Pyramid, templates: Templates, view: int, one: Overlay) -> Ov
     fits = closeness(measure(grids, views, rough)[0], templates.outlined[view])
     if fits.max() < max(PROMISING, one.closeness):
         return None
-    return overlay(mirror, templates, FINE, view, rough.poses[fits.argmax()], STEPS[FINE])
+    best = overlay(mirror, templates, FINE, view, rough.poses[fits.argmax()], STEPS[FINE])
+    return best if mirrored(one.closeness, best.closeness) else None

@@ -42,6 +42,14 @@ def palette(cells: Bytes) -> Floats:
     return _shares(255 * np.hstack(lit).astype(f32), np.tile(some[3], len(LIGHTS)))
 
 
+def greyed(palettes: Floats) -> Floats:
+    """As the objects would be in a scene without colour."""
+    shades = palettes.reshape(len(palettes), SHADES, -1).sum(axis=2, keepdims=True)
+    neutral = _shares(np.zeros((3, 1), f32), np.ones(1))[: TINTS**2]
+    grey: Floats = (shades * neutral).reshape(palettes.shape)
+    return grey
+
+
 def commonness(scene: Pyramid) -> Floats:
     """(BINS,) how common each colour is, here and at large: in a crate of oranges, orange still tells."""
     level = np.argmin(np.abs(scene.layout[:, 1] * scene.layout[:, 2] - SAMPLES))

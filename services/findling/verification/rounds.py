@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from findling.shared.arrays import Floats, Ints
+from findling.shared.arrays import Floats, Ints, read_only
 from findling.shared.context import Context, batches
 from findling.shared.places import rank_by_place
 from findling.shared.products import Hypotheses
@@ -29,7 +29,7 @@ from findling.verification.candidates import (
 from findling.verification.copies import more_copies
 from findling.verification.evidence import CLEAREST, EVIDENCE, closeness, measure
 from findling.verification.judges import ROUNDS, Judge
-from findling.verification.palettes import PALETTE, commonness, palette_evidence
+from findling.verification.palettes import PALETTE, commonness, greyed, palette_evidence
 from findling.verification.pyramid import Pyramid
 from findling.verification.templates import Templates
 from findling.verification.wishes import made_rigid, wanted
@@ -57,6 +57,7 @@ class Rounds:
     ) -> None:
         self._pyramid, self._support = scene, Support(hypotheses, templates)
         self._examined: list[list[Candidates]] = [[] for _ in ROUNDS]
+        self._palettes = templates.palettes if scene.coloured else read_only(greyed(templates.palettes))
         self._common = commonness(scene)
         self._templates, self._judges, self._context = templates, judges, context
 
@@ -69,7 +70,7 @@ class Rounds:
             aligned = align(self._pyramid, grids, views[rows], poses[rows], STEPS[level], rigid[rows])
             evidence, agreement = measure(grids, views[rows], aligned)
             objects, starts = templates.objects[views[rows]], aligned.starts
-            colours = palette_evidence(templates.palettes, self._common, objects, starts, aligned.cells)
+            colours = palette_evidence(self._palettes, self._common, objects, starts, aligned.cells)
             return aligned.poses, evidence, colours, [agreement[a:b] for a, b in pairwise(starts.tolist())]
 
         parts = self._context.spread(work, batches(len(views), BATCH[level]))

@@ -49,9 +49,9 @@ def scrutinised(
     findings = context.spread(lambda row: look(int(winners.views[row]), winners.poses[row]), rows.tolist())
     poses, agreement = winners.poses.copy(), winners.agreement.copy()
     chances, mirrors = np.zeros((len(winners), len(DOUBTS))), [f.mirrored for f in findings if f.mirrored]
-    for row, (pose, fit, doubted, _) in zip(rows, findings, strict=True):
+    for row, (pose, fit, doubted, mirrored) in zip(rows, findings, strict=True):
         poses[row], agreement[row] = pose, fit.agreement.ravel()
-        chances[row] = *doubted, _mirror_doubt(fit, mirrors)
+        chances[row] = *doubted, _mirror_doubt(fit, mirrored, mirrors)
     scores = scores * (1 - chances).prod(axis=1)
     for view in np.flatnonzero(np.bincount(winners.views[rows]) > 1):
         copies = np.flatnonzero((winners.views[rows] == view) & (scores[rows] > 0.5))
@@ -59,8 +59,10 @@ def scrutinised(
     return replace(winners, poses=poses, agreement=agreement), scores, chances
 
 
-def _mirror_doubt(fit: Overlay, mirrors: list[Overlay]) -> float:
-    """One mirror image can draw several fits, of which only one leads to it. Its pose is in -x."""
+def _mirror_doubt(fit: Overlay, own: Overlay | None, mirrors: list[Overlay]) -> float:
+    """One mirror image can draw several loose fits, of which only one leads to it. Its pose is in -x."""
+    if fit.closeness > FIRM:
+        mirrors = [own] if own else []
     near = (
         mirror
         for mirror in mirrors
