@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from PIL import Image
+
 from findling.client import Example, open_library
 from findling.pipeline.routes import DEFAULT_ROUTE, Step
 from tests.cli.conftest import findling, pictures  # noqa: F401 - Fixtures.
@@ -30,6 +32,9 @@ def test_the_command_shuts_out_what_the_backgrounds_pass_for(findling):  # noqa:
     # The user says that there is nothing in scenes that hold tea.
     Path("empty").mkdir()
     Path("empty/a.png").write_bytes(Path("scenes/a.png").read_bytes())
+    with Image.open("scenes/b.png") as scene:  # Partly hidden, this tea is less sure than those.
+        scene.paste("grey", (20, 20, 65, 120))
+        scene.save("scenes/b.png")
     options = "--backgrounds", "empty", "--report", "out/page.html", "--pipeline", "pipeline.toml"
     assert "- tea is too unspecific" in findling("calibrate", "shop", *options).stdout
     assert (objects(), objects("--min-score", 0.5)) == (["soap"], ["soap", "tea"])

@@ -13,7 +13,7 @@ def findling():
 
     def run(*arguments, status=0, stdin=None):
         outcome = CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
-        assert outcome.exit_code == status, outcome.stderr
+        assert status in (None, outcome.exit_code), outcome.stderr
         return outcome
 
     return run

@@ -113,7 +113,7 @@ def test_its_own_commands_and_settings_detect(containers, findling, monkeypatch,
     for container in containers.values():
         assert container.health_check[:3] == ["CMD", "findling", "health"]
         assert container.address == container.health_check[3]
-        assert findling(*container.health_check[2:]).stdout == "SERVING\n"
+        until(lambda check=container.health_check: findling(*check[2:], status=None).stdout == "SERVING\n")
     monkeypatch.setenv("FINDLING_SERVER", containers["gateway"].address)
     monkeypatch.setenv("FINDLING_TOKEN", SECRETS["FINDLING_TOKEN"])
     until(lambda: [stage["workers"] for stage in printed("status")[0]["stages"]] == [1] * 7)

@@ -145,7 +145,9 @@ def test_a_stream_is_read_only_a_little_ahead_of_its_answers(serve, monkeypatch)
     go.wait(0.3)
     ahead = len(searched)
     go.set()
-    assert (ahead, len(list(answers))) == (STREAM_WINDOW - 1, 50)
+    # One more if the scene that was held up is the second, whose thread happened to start first.
+    assert ahead in (STREAM_WINDOW - 1, STREAM_WINDOW)
+    assert len(list(answers)) == 50
 
 
 def test_an_endless_source_is_read_only_a_little_ahead(serve):

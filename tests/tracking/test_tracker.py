@@ -66,6 +66,12 @@ def test_an_object_that_leaves_is_lost_and_keeps_its_number_when_it_is_back(find
     assert overlap(found, TEA, places[-1]) > 0.8
 
 
+def test_an_object_that_enters_gets_its_whole_box(finder):
+    places = [(6 * n, 100) for n in range(24)]
+    (found,) = run(finder, (shot((TEA, place)) for place in places))[-1]
+    assert overlap(found, TEA, places[-1]) > 0.8
+
+
 def test_new_looks_are_learned_and_found_again_anywhere():
     morphing = [(TEA * (1 - share) + SOAP * share).astype(np.uint8) for share in np.linspace(0, 1, 40)]
     frames = [shot((look, (60 + 2 * n, 60))) for n, look in enumerate(morphing + [SOAP] * 10)]

@@ -55,7 +55,7 @@ def commonness(scene: Pyramid) -> Floats:
     level = np.argmin(np.abs(scene.layout[:, 1] * scene.layout[:, 2] - SAMPLES))
     first, columns, rows = scene.layout[level]
     colours = scene.pixels[first : first + columns * rows].view(np.uint8).reshape(-1, 4)[:, :3]
-    here = _shares((colours - np.array([0, 128, 128], f32)).T.copy(), np.ones(len(colours)))
+    here = _shares((colours.astype(f32) - np.array([0, 128, 128], f32)).T.copy(), np.ones(len(colours)))
     common: Floats = np.sqrt((here + f32(0.1 / BINS)) * _AT_LARGE)
     return common
 

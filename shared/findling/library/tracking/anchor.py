@@ -75,6 +75,12 @@ def outline_of(detection: Detection, outline: Floats = _ROUNDED) -> Floats:
     return fitted
 
 
+def is_cut(detection: Detection) -> bool:
+    """Whether the frame's edge hides a part, which its box then lacks."""
+    (x, y, width, height), (columns, rows) = detection.box, detection.mask.scene_size
+    return detection.visible < WHOLE and min(x, y, columns - x - width, rows - y - height) < 1
+
+
 def _area(outline: Floats) -> float:
     return cv2.contourArea(outline.astype(np.float32))
 

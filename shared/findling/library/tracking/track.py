@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from findling.library.tracking.anchor import WHOLE, Anchor, outline_of
+from findling.library.tracking.anchor import WHOLE, Anchor, is_cut, outline_of
 from findling.library.tracking.cells import Frame
 from findling.library.tracking.follower import Follower, Sighting
 from findling.shared.arrays import Floats
@@ -127,9 +127,12 @@ class Track:
         theirs = outline_of(detection, ours)
         colour_within = partial(self._follower.colour_within, frame, self._pose)
         gain = colour_within(theirs) - colour_within(ours)
-        if detection.score < SURE or gain < (-BETTER if detection.visible >= WHOLE else BETTER):
+        better = gain >= (-BETTER if detection.visible >= WHOLE else BETTER) and not is_cut(detection)
+        entering = is_cut(self._anchor.detection) and detection.visible > self._anchor.detection.visible
+        if detection.score < SURE or not (better or entering):
             return
-        if overlaps([self._first.box(self._pose).clipped(*frame.size)], [detection.box])[0, 0] >= DRIFTED:
+        followed = self._first.box(self._pose).clipped(*frame.size)
+        if not entering and overlaps([followed], [detection.box])[0, 0] >= DRIFTED:
             self._anchor = Anchor(detection, self._pose, theirs)
         else:
             self._start(frame, detection, theirs)

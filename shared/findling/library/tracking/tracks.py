@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from findling.library.tracking.anchor import is_cut
 from findling.library.tracking.cells import Frame
 from findling.library.tracking.track import SAME, Track, TrackedDetection, overlaps
 from findling.shared.arrays import Floats
@@ -129,6 +130,8 @@ def _verified_near(frame: Frame, prior: Detection, verify: Verify) -> list[Detec
     left, top, width, height = map(int, crop)
     scene = Scene(np.ascontiguousarray(frame.pixels[top : top + height, left : left + width]))
     found = verify(scene, [_shifted(prior, -left, -top)])
+    if any(map(is_cut, found)):  # It has outgrown its box, as an object does that comes into the frame.
+        return list(verify(Scene(frame.pixels), [prior]))
     return [_uncropped(detection, left, top, frame.size) for detection in found]
 
 

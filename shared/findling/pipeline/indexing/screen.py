@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Final
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -21,8 +21,8 @@ from findling.shared.views import EnrolledView
 STEP = Step("verification", "dense", {"middle_shots": 3, "fine_shots": 1, "hops": 0})
 AREA = 500_000  # A picture is halved while it keeps so many pixels: the index never saw its finest detail.
 # The engine of a pose, and its score, as if that engine had seen the whole picture.
-MATCHING: Final = "matching", 0.6
-GROUPING: Final = "grouping", 0.85
+MATCHING: tuple[Literal["matching", "grouping"], float] = "matching", 0.6
+GROUPING: tuple[Literal["matching", "grouping"], float] = "grouping", 0.85
 
 
 class Screen:
