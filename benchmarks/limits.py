@@ -25,7 +25,15 @@ REFUSALS = {
     "views": "add shop views",
     "name length": f"add shop tea.png --object {'x' * 501}",
 }
-SEARCHES = {"200 megapixels": "photo.jpg", "PDF of 10 pages": "10.pdf", "PDF of 100 pages": "100.pdf"}
+SEARCHES = {
+    "200 megapixels": "photo.jpg",
+    "PDF of 10 pages": "10.pdf",
+    "PDF of 100 pages": "100.pdf",
+    "120 copies": "12.png",
+    "1,200 copies": "120.png",
+    "100 files": "100",
+    "1,000 files": "1000",
+}
 
 
 def write_refused() -> None:
@@ -58,6 +66,12 @@ def write_searched() -> None:
     page = pictures.paste(pictures.background(size=(1240, 1754)), tea, (600, 900))
     for count in (10, 100):
         Path(f"{count}.pdf").write_bytes(files.paged([page] * count, "pdf", resolution=150))
+    for rows in (12, 120):
+        pictures.save(Path(f"{rows}.png"), np.tile(tea[..., :3], (rows, 10, 1)))
+    snapshot = pictures.paste(pictures.background(size=(320, 240)), tea, (160, 120))
+    for count in (100, 1000):
+        for number in range(count):
+            pictures.save(Path(f"{count}/{number}.jpg"), snapshot)
 
 
 def main() -> None:
