@@ -40,7 +40,7 @@ class Process(NamedTuple):
 
     def await_rest(self) -> None:
         spent = -1.0
-        while (now := self.cpu_seconds()) - spent > 0.015:
+        while (now := self.cpu_seconds()) > spent:
             spent = now
             time.sleep(0.2)
 

@@ -54,9 +54,9 @@ FEATURES = {
     "find": Feature(Size(workloads.album, 1, "scene"), Size(workloads.mosaics, 2, "12-megapixel scene")),
     "detect": Feature(*_sizes(workloads.shelves, 1, 50, "scene"), needs="add"),
     "calibrate": Feature(*_sizes(workloads.packs, 1, 6, "object"), needs="add"),
-    "index": Feature(*_sizes(workloads.album, 5, 150, "picture")),
+    "index": Feature(*_sizes(workloads.album, 5, 200, "picture")),
     "search": Feature(*_sizes(workloads.album, 5, 150, "picture"), needs="index"),
-    "track": Feature(*_sizes(workloads.film, 10, 300, "frame"), interfaces=LOCAL),
+    "track": Feature(*_sizes(workloads.film, 10, 250, "frame"), interfaces=LOCAL),
     "read": Feature(*_sizes(workloads.labels, 1, 40, "label"), interfaces=LOCAL),
 }
 

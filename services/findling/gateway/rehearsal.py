@@ -11,7 +11,7 @@ from findling.shared.errors import CancelledError
 from findling.shared.pictures import read_scene
 
 
-def rehearse(recogniser: Recogniser, sample: Path, stop: threading.Event) -> None:
+def rehearse(recogniser: Recogniser, sample: Path, stop: threading.Event) -> threading.Thread:
     """In the background and on one core. It leaves nothing in the store."""
 
     def search() -> None:
@@ -21,4 +21,6 @@ def rehearse(recogniser: Recogniser, sample: Path, stop: threading.Event) -> Non
             models = recogniser.compile(views, context)
             recogniser.detect(read_scene(sample / "astronaut.jpg"), models, context)
 
-    threading.Thread(target=search, name="findling-rehearsal", daemon=True).start()
+    thread = threading.Thread(target=search, name="findling-rehearsal", daemon=True)
+    thread.start()
+    return thread

@@ -1,6 +1,7 @@
 """The gateway as a process."""
 
 import ctypes
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -68,6 +69,7 @@ def _serve(
 ) -> None:
     configure_logging(listener.token)
     limits, store, stop = Limits.from_environment(), Store.open(), stop_on_signals()
+    rehearsal = None
     with closing(store.database), closing(Backend(store, route, limits, broker_url)) as backend:
         inspections = Inspections(backend)
         app = web_app(backend, inspections, listener.token, sample, broker=bool(broker_url))
@@ -83,9 +85,11 @@ def _serve(
         ):
             print(f"The console is at {url}", flush=True)
             if sample and not broker_url and route == DEFAULT_ROUTE:  # A plug-in may mind being called.
-                rehearse(backend.curator.derived.recogniser, sample, stop)
+                rehearsal = rehearse(backend.curator.derived.recogniser, sample, stop)
             while not stop.wait(TRIM_PERIOD):
                 _trim_heap()
+    if rehearsal and rehearsal.is_alive():
+        os._exit(0)  # All is closed. A normal exit would tear the compiler down under it, and abort.
 
 
 def _trim_heap() -> None:
