@@ -51,13 +51,13 @@ def _sizes(draw: Draw, small: int, large: int, unit: str) -> tuple[Size, Size]:
 
 FEATURES = {
     "add": Feature(*_sizes(workloads.packs, 1, 150, "view")),
-    "find": Feature(Size(workloads.album, 1, "scene"), Size(workloads.mosaics, 2, "12-megapixel scene")),
-    "detect": Feature(*_sizes(workloads.shelves, 1, 50, "scene"), needs="add"),
-    "calibrate": Feature(*_sizes(workloads.packs, 1, 6, "object"), needs="add"),
+    "find": Feature(Size(workloads.album, 1, "scene"), Size(workloads.mosaics, 3, "12-megapixel scene")),
+    "detect": Feature(*_sizes(workloads.album, 1, 70, "scene"), needs="add"),
+    "calibrate": Feature(*_sizes(workloads.packs, 1, 3, "object"), needs="add"),
     "index": Feature(*_sizes(workloads.album, 5, 200, "picture")),
-    "search": Feature(*_sizes(workloads.album, 5, 150, "picture"), needs="index"),
+    "search": Feature(*_sizes(workloads.album, 5, 70, "picture"), needs="index"),
     "track": Feature(*_sizes(workloads.film, 10, 250, "frame"), interfaces=LOCAL),
-    "read": Feature(*_sizes(workloads.labels, 1, 40, "label"), interfaces=LOCAL),
+    "read": Feature(*_sizes(workloads.labels, 1, 20, "label"), interfaces=LOCAL),
 }
 
 

@@ -1,7 +1,8 @@
 """The inputs on which the interfaces are timed. They are drawn from a seed that nothing else uses."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,11 @@ import numpy as np
 from PIL import Image, ImageFont
 
 from benchmarks import texts, videos
-from benchmarks.printed import draw_printed, some_pack
+from benchmarks.printed import some_pack
 from benchmarks.scenery import HEIGHT, WIDTH
 from benchmarks.sets import Bench
 
 SEED = 61_803
-SCENES = 50
 FONT = "DejaVuSans.ttf"
 
 
@@ -58,32 +58,20 @@ def packs(bench: Bench, into: Inputs, count: int) -> None:
         some_pack(photos, random).convert("RGB").save(into.objects / f"pack{number}.png")
 
 
-def shelves(bench: Bench, into: Inputs, count: int) -> None:
-    """Printed things, strewn over scenes of 800x600."""
-    for scene in _printed(bench, into)[:count]:
-        shutil.copy(scene, into.folder / "scenes")
+def album(bench: Bench, into: Inputs, count: int) -> None:
+    """Photos of 800x600 that all show one pack, since it is the hits that a search spends its time on."""
+    for number, scene in enumerate(islice(_photos(bench, into, count), count)):
+        scene.save(into.folder / "scenes" / f"{number:03}.jpg", quality=88)
 
 
 def mosaics(bench: Bench, into: Inputs, count: int) -> None:
-    """Those scenes, 25 to a picture of 12 megapixels."""
-    random, scenes = np.random.default_rng(SEED), _printed(bench, into)
+    """Such photos, 25 to a picture of 12 megapixels."""
+    photos = _photos(bench, into, count)
     for number in range(count):
         mosaic = Image.new("RGB", (5 * WIDTH, 5 * HEIGHT))
-        for place, scene in enumerate(random.permutation(scenes)[:25]):
-            mosaic.paste(Image.open(scene), (place % 5 * WIDTH, place // 5 * HEIGHT))
-        mosaic.save(into.folder / "scenes" / f"{number}.jpg", quality=90)
-
-
-def album(bench: Bench, into: Inputs, count: int) -> None:
-    """Photos of 800x600 that all show one pack, since it is the hits that a search spends its time on."""
-    random, photos = np.random.default_rng([SEED, count]), bench.backgrounds
-    pack = some_pack(photos, np.random.default_rng(SEED))
-    pack.convert("RGB").save(into.objects / "pack.png")
-    for number in range(count):
-        scene = Image.open(random.choice(photos)).convert("RGB").resize((WIDTH, HEIGHT))
-        turned = pack.rotate(random.uniform(0, 360), Image.Resampling.BICUBIC, expand=True)
-        scene.paste(turned, random.integers(0, np.subtract(scene.size, turned.size)).tolist(), turned)
-        scene.save(into.folder / "scenes" / f"{number:03}.jpg", quality=88)
+        for row, column in np.ndindex(5, 5):
+            mosaic.paste(next(photos), (column * WIDTH, row * HEIGHT))
+        mosaic.save(into.folder / "scenes" / f"{number}.jpg", quality=88)
 
 
 def film(bench: Bench, into: Inputs, count: int) -> None:
@@ -109,11 +97,13 @@ def labels(bench: Bench, into: Inputs, count: int) -> None:
         (into.folder / "scenes" / f"{number:03}.jpg").write_bytes(picture)
 
 
-def _printed(bench: Bench, into: Inputs) -> list[Path]:
-    """The scenes of the printed set, whose objects go `into` the inputs."""
-    folder = bench.work / f"printed-{SEED}"
-    if not folder.exists():
-        draw_printed(folder, bench.backgrounds, SEED, grey=False, scenes=SCENES)
-    for view in folder.glob("objects/*/0.png"):
-        shutil.copy(view, into.objects / f"{view.parent.name}.png")
-    return Inputs(folder).scenes
+def _photos(bench: Bench, into: Inputs, seed: int) -> Iterator[Image.Image]:
+    """Without end. The pack that they show goes `into` the inputs."""
+    random, photos = np.random.default_rng([SEED, seed]), bench.backgrounds
+    pack = some_pack(photos, np.random.default_rng(SEED))
+    pack.convert("RGB").save(into.objects / "pack.png")
+    while True:
+        scene = Image.open(random.choice(photos)).convert("RGB").resize((WIDTH, HEIGHT))
+        turned = pack.rotate(random.uniform(0, 360), Image.Resampling.BICUBIC, expand=True)
+        scene.paste(turned, random.integers(0, np.subtract(scene.size, turned.size)).tolist(), turned)
+        yield scene
