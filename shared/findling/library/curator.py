@@ -84,7 +84,10 @@ class Curator:
         `examine` sees the old version and the new, whose views are held, before the catalog moves.
         """
         with self.store.holder() as holder:
-            new = edit(old := self.catalogs.head_or_none(catalog))
+            old = None
+            with suppress(NotFoundError):  # Pinned as it is read, or a removal could sweep up its views.
+                old = self.catalogs.pin(catalog, holder, LEASE)
+            new = edit(old)
             self.catalogs.pin_unnamed(new, holder, LEASE)
             if new.objects:
                 self.derived.models(new, holder, context)
