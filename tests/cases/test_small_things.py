@@ -8,7 +8,6 @@ from PIL import Image, ImageChops, ImageDraw, ImageOps
 from findling.shared.geometry import box_overlaps
 from tests.pictures import background
 
-PYTHON = ("python",)
 GREYED = 170, 170, 170
 
 
@@ -49,7 +48,7 @@ def which(line, boxes):
 def test_an_icon_of_16_to_32_pixels_is_found_among_others(find, glyph, side, style, backdrop):
     wanted, *others = (icon(name, side, style, INKS[side % 3]) for name in (glyph, "flag", "letter", "cog"))
     scene, boxes = screenshot([wanted, wanted, *others], seed=side)
-    (line,) = find(example(wanted, backdrop), scene, through=PYTHON)
+    (line,) = find(example(wanted, backdrop), scene)
     assert sorted(which(line, boxes), key=str) == [0, 1]
 
 
@@ -58,7 +57,7 @@ def test_a_thin_part_is_found_at_any_turn(find, seed):
     rng, scene = np.random.default_rng(seed), Image.fromarray(background(seed, (480, 300)))
     thing = part(rng)
     boxes = [put(scene, shown(thing, rng.uniform(0.8, 1.2), rng.uniform(0, 360)), (x, 30)) for x in (10, 240)]
-    (line,) = find(example(thing), np.array(scene), through=PYTHON)
+    (line,) = find(example(thing), np.array(scene))
     assert sorted(which(line, boxes), key=str) == [0, 1]
 
 
@@ -67,7 +66,7 @@ def test_a_white_card_is_found_on_a_pale_desk(find):
     ImageDraw.Draw(card).rounded_rectangle((0, 0, *card.size), 6 * FINE, "white")
     desk = Image.fromarray(background(size=(400, 300)) // 4 + 175)
     box = put(desk, shown(card, 0.9, 25), (150, 80))
-    (line,) = find(example(card), np.array(desk), through=PYTHON)
+    (line,) = find(example(card), np.array(desk))
     assert which(line, [box]) == [0]
 
 
@@ -94,9 +93,7 @@ def test_a_screenshot_has_the_same_icons_at_every_zoom(find):
 def test_the_unturned_copy_ranks_first_and_alone_at_a_fixed_angle(find, glyph, turn, style):
     upright = icon(glyph, 24, style)
     scene, boxes = screenshot([upright.rotate(turn, expand=True), upright])
-    (free,), (fixed,) = (
-        find(example(upright), scene, through=PYTHON, **wish) for wish in ({}, {"angle": (0, 0)})
-    )
+    (free,), (fixed,) = (find(example(upright), scene, **wish) for wish in ({}, {"angle": (0, 0)}))
     assert which(free, boxes)[0] == 1
     assert abs(free["detections"][0]["angle"]) < 2
     assert which(fixed, boxes) == [1]
@@ -110,9 +107,9 @@ def test_an_enabled_and_a_greyed_button_are_told_apart(find, style):
     }
     scene, boxes = screenshot(buttons.values())
     for number, thing in enumerate(buttons.values()):
-        (line,) = find(example(thing), scene, through=PYTHON)
+        (line,) = find(example(thing), scene)
         assert which(line, boxes)[0] == number
-    (line,) = find({name: example(thing) for name, thing in buttons.items()}, scene, through=PYTHON)
+    (line,) = find({name: example(thing) for name, thing in buttons.items()}, scene)
     names = [one["object"] for one in line["detections"]]
     assert dict(zip(names, which(line, boxes), strict=True)) == {"enabled": 0, "greyed": 1}
 
@@ -123,5 +120,5 @@ def test_a_faded_stamp_is_found_over_text(find, seed):
     thing, ink = stamp(rng), Image.new("RGB", (560, 480), "white")
     box = put(ink, shown(thing, rng.uniform(0.9, 1.1), rng.uniform(-30, 30), opacity=0.45), (150, 90))
     scene = ImageChops.multiply(page(rng, ink.size, 1.2), ink)
-    (line,) = find(example(thing, "white" if seed % 2 else None), np.array(scene), through=PYTHON)
+    (line,) = find(example(thing, "white" if seed % 2 else None), np.array(scene))
     assert which(line, [box]) == [0]
