@@ -2,7 +2,7 @@
 
 import pytest
 
-from findling.gateway.web import batches
+from findling.library import batches
 from tests.pipeline.rig import until
 from tests.web.forms import lines, post, shelf, tile
 

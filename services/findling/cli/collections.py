@@ -74,21 +74,20 @@ def search(
     writes a contact sheet, and --expect counts the pictures with a hit.
     """
     from findling.cli.hits import HitReport
-    from findling.cli.inputs import as_one_object, gather_examples
+    from findling.cli.inputs import gather_examples, under_new_name
 
     if (example is None) == (catalog is None):
         raise InputError("give either an EXAMPLE or --catalog")
     if catalog is not None and cutting != Cutting():
         raise InputError("--box, --mask and --sketch mark an EXAMPLE, and --catalog takes none")
     examples = [] if example is None else gather_examples([example], cutting)
-    match wanted.objects:
-        case [name] if examples and name not in {each.object for each in examples}:
-            examples, wanted = as_one_object(examples, name), replace(wanted, objects=None)
-        case None if len({each.object for each in examples}) > 1:
-            raise InputError(
-                f"{example} has several objects: choose one with --object NAME, "
-                "or give a new NAME to take all its pictures as views of one"
-            )
+    if renamed := under_new_name(str(example), examples, wanted.objects):
+        examples, wanted = renamed, replace(wanted, objects=None)
+    elif wanted.objects is None and len({each.object for each in examples}) > 1:
+        raise InputError(
+            f"{example} has several objects: choose one with --object NAME, "
+            "or give a new NAME to take all its pictures as views of one"
+        )
     with backend.library() as library:
         pictures = library.collection(collection)
         report = HitReport(pictures, outputs, examples, (backend.pipeline, backend.ca))

@@ -84,6 +84,18 @@ def as_one_object(examples: Iterable[Example], name: str) -> list[Example]:
     return [replace(example, object=name, view=_whole_name(example)) for example in examples]
 
 
+def under_new_name(
+    path: str, examples: Sequence[Example], names: Sequence[str] | None
+) -> list[Example] | None:
+    """The examples as one object, if --object gave a single name that none of them has."""
+    present = {example.object for example in examples}
+    if not examples or not names or len(names) > 1 or names[0] in present:
+        return None
+    if len(present) > 1:
+        say(f"{path} has no object named {names[0]!r}, so all its pictures are taken as views of that")
+    return as_one_object(examples, names[0])
+
+
 def files_of(scenes: Iterable[NamedScene], examples: Iterable[Example]) -> Iterator[Path]:
     sources = [scene.source for scene in scenes] + [s for each in examples for s in (each.picture, each.mask)]
     files = (source.file if isinstance(source, Page) else source for source in sources)

@@ -8,7 +8,7 @@ from typer import Argument
 from findling.cli.backend import Backend
 from findling.cli.inspecting import Explaining
 from findling.cli.options import Catalog, Cutting, Outputs, Scenes, Search
-from findling.cli.terminal import Status, say
+from findling.cli.terminal import Status
 
 
 def find(
@@ -28,16 +28,12 @@ def find(
     all the examples show.
     """
     from findling.cli.explanations import Explainer
-    from findling.cli.inputs import as_one_object, gather_examples
+    from findling.cli.inputs import gather_examples, under_new_name
     from findling.cli.run import Run
 
     examples = gather_examples([example], cutting)
-    present = {each.object for each in examples}
-    match search.objects:
-        case [name] if name not in present:
-            if len(present) > 1:
-                say(f"{example} has no object named {name!r}, so all its pictures are taken as views of that")
-            examples, search = as_one_object(examples, name), replace(search, objects=None)
+    if renamed := under_new_name(example, examples, search.objects):
+        examples, search = renamed, replace(search, objects=None)
     run = Run(scenes, search, outputs, examples, Explainer.of(explaining), (backend.pipeline, backend.ca))
     return run.by(backend.example_finder(examples))
 

@@ -29,12 +29,8 @@ def marks_of(view: View) -> Array:
     best = usable[np.sort(np.argsort(-merits, kind="stable")[: 2 * MARKS])]
     y, x = np.divmod(best[:: 1 + (len(best) > MARKS)], grey.shape[1])
     marks = np.zeros((6, MARKS), np.int16)
-    if max(view.size) < 2**15:
-        marks[:, : len(x)] = [
-            x,
-            y,
-            *(plane[y, x] for plane in (grey, *slopes, cv2.Laplacian(grey, cv2.CV_16S))),
-        ]
+    planes = grey, *slopes, cv2.Laplacian(grey, cv2.CV_16S)
+    marks[:, : len(x)] = [x, y, *(plane[y, x] for plane in planes)]
     return marks
 
 

@@ -8,11 +8,8 @@ from pydantic import Field, NonNegativeInt
 from findling.gateway.web.forms import Fields
 from findling.library.backend.backend import Backend
 from findling.library.backend.searches import Upload
+from findling.library.batches import in_batches
 from findling.library.reports import JobInfo
-
-# A batch is in memory at once.
-BATCH_SIZE = 64
-BATCH_BYTES = 1 << 24
 
 
 class Resumable(Fields):
@@ -28,11 +25,4 @@ class Resumable(Fields):
 
 
 def batched(files: Iterable[Upload]) -> Iterator[list[Upload]]:
-    """The same files always give the same batches, which a repeated request relies on."""
-    batch: list[Upload] = []
-    for file in files:
-        if len(batch) == BATCH_SIZE or sum(len(one.file) for one in batch) >= BATCH_BYTES:
-            yield batch
-            batch = []
-        batch.append(file)
-    yield batch
+    return in_batches(files, lambda upload: len(upload.file))

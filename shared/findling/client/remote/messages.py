@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 
 from findling.client.finder import NamedScene
 from findling.client.results import Result
+from findling.library.batches import BATCH_BYTES, BATCH_SIZE, in_batches
 from findling.library.examples import Example
 from findling.library.messages import pack_original
 from findling.library.photos import read_in_batches
@@ -30,21 +31,9 @@ from findling.v1 import gateway_pb2 as pb
 
 Sent = TypeVar("Sent", bound=Message)
 
-BATCH_SIZE = 64
-BATCH_BYTES = 1 << 24
-
 
 def batched(messages: Iterable[Sent]) -> Iterator[list[Sent]]:
-    """The same messages always give the same batches, which a resumed job relies on."""
-    batch, size = [], 0
-    for message in messages:
-        batch.append(message)
-        size += message.ByteSize()
-        if len(batch) == BATCH_SIZE or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return in_batches(messages, lambda message: message.ByteSize())
 
 
 def pack_examples(
