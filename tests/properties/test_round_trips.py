@@ -102,6 +102,7 @@ queries = st.builds(
     st.none() | st.integers(1, 99),
     mirror=flags,
     ignore_colour=flags,
+    negatives=flags,
 )
 
 

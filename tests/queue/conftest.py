@@ -15,11 +15,20 @@ from findling.pipeline.queue.tasks import first_task, step_of
 from findling.pipeline.queue.topology import LANES, task_queue
 from findling.pipeline.queue.worker import Worker
 from findling.pipeline.recogniser import Recogniser
+from findling.pipeline.rpc.products import unpack_detections
+from findling.pipeline.rpc.status import error_of
 from findling.shared.pictures import encode_png
 from findling.shared.query import Query
 from findling.v1.queue_pb2 import Ticket
 from tests.pipeline.rig import SQUARE, TOY_ROUTE, models_of, toys  # noqa: F401 - toys is a fixture.
 from tests.servers import RabbitMQ
+
+
+def detections_of(result):
+    """Its detections, or else raise its failure."""
+    if result.HasField("failure"):
+        raise error_of(result.failure.code, result.failure.message)
+    return unpack_detections(result.detections)
 
 
 class Cluster(ExitStack):

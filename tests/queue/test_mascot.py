@@ -1,10 +1,10 @@
-from findling.pipeline.queue.tasks import detections_of
 from findling.pipeline.route_file import preset_route
 from findling.shared.context import Context
 from findling.shared.products import Scene
 from findling.shared.views import View
 from tests import pictures
 from tests.pipeline.rig import same
+from tests.queue.conftest import detections_of
 
 
 def test_the_queue_gives_the_detections_of_one_process(make_cluster):

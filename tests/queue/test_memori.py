@@ -1,9 +1,9 @@
-from findling.pipeline.queue.tasks import detections_of
 from findling.pipeline.route_file import preset_route
 from findling.shared.context import Context
 from findling.shared.products import Scene
 from tests.memori.drawn import VIEWS, scene_of
 from tests.pipeline.rig import same
+from tests.queue.conftest import detections_of
 
 
 def test_the_queue_gives_the_detections_of_one_process(make_cluster):

@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from findling.pipeline.errors import DeadlineError
-from findling.pipeline.queue.tasks import detections_of
 from findling.pipeline.queue.topology import task_queue
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import DEFAULT_ROUTE, Step, named_step
@@ -16,6 +15,7 @@ from findling.shared.views import View
 from findling.v1 import queue_pb2 as pb
 from tests import pictures
 from tests.pipeline.rig import RAISE, TOY_ROUTE, same, served, square_scene, until
+from tests.queue.conftest import detections_of
 from tests.servers import S3
 
 

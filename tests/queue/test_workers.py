@@ -7,12 +7,12 @@ import pytest
 
 from findling.pipeline.errors import UnavailableError
 from findling.pipeline.queue.broker import Broker
-from findling.pipeline.queue.tasks import detections_of
 from findling.pipeline.queue.topology import DELIVERY_LIMIT, task_queue
 from findling.pipeline.routes import Step, named_step
 from findling.pipeline.rpc.server import Listener
 from findling.shared.errors import InputError
 from tests.pipeline.rig import CRASH, HANG, TOY_ROUTE, StageProcess, served, square_scene, until
+from tests.queue.conftest import detections_of
 
 LATER_STAGES = "matching", "segmentation", "grouping", "verification"
 

@@ -328,6 +328,7 @@ class Query(_message.Message):
     MOST_FIELD_NUMBER: _builtins.int
     MIRROR_FIELD_NUMBER: _builtins.int
     IGNORE_COLOUR_FIELD_NUMBER: _builtins.int
+    NEGATIVES_FIELD_NUMBER: _builtins.int
     min_score: _builtins.float
     """Report detections from this score up, from 0 to 1. Unset, the verifier's own threshold applies."""
     saliency_map: _builtins.bool
@@ -338,6 +339,8 @@ class Query(_message.Message):
     """Also find mirror images."""
     ignore_colour: _builtins.bool
     """Go by shape and texture alone, whether light on dark or dark on light."""
+    negatives: _builtins.bool
+    """Also report what negatives have won. Their names end in " (negative)" and U+2060."""
     @_builtins.property
     def region(self) -> Global___Box:
         """Where an object's centre lies. Unset, anywhere."""
@@ -366,10 +369,11 @@ class Query(_message.Message):
         most: _builtins.int | None = ...,
         mirror: _builtins.bool = ...,
         ignore_colour: _builtins.bool = ...,
+        negatives: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "min_score", b"min_score", "most", b"most", "region", b"region", "scale", b"scale"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "ignore_colour", b"ignore_colour", "min_score", b"min_score", "mirror", b"mirror", "most", b"most", "objects", b"objects", "region", b"region", "saliency_map", b"saliency_map", "scale", b"scale"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_min_score", b"_min_score", "_most", b"_most", "angle", b"angle", "ignore_colour", b"ignore_colour", "min_score", b"min_score", "mirror", b"mirror", "most", b"most", "negatives", b"negatives", "objects", b"objects", "region", b"region", "saliency_map", b"saliency_map", "scale", b"scale"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__min_score: _TypeAlias = _typing.Literal["min_score"]  # noqa: Y015
     _WhichOneofArgType__min_score: _TypeAlias = _typing.Literal["_min_score", b"_min_score"]  # noqa: Y015

@@ -35,6 +35,8 @@ class Query:
     """Also find mirror images."""
     ignore_colour: bool = False
     """Go by shape and texture alone, whether light on dark or dark on light."""
+    negatives: bool = False
+    """Also report what negatives have won, so that a tracker can keep off it."""
 
     def __post_init__(self) -> None:
         if self.min_score is not None and not 0 <= self.min_score <= 1:
@@ -72,8 +74,9 @@ class Query:
         return allowed
 
     def select(self, detections: Detections) -> Detections:
-        """Those that were asked for. What a negative has won is never among them."""
-        detections = tuple(_naming_no_negative(d) for d in detections if not is_negative(d.object))
+        """Those that were asked for. By default, what a negative has won is not among them."""
+        if not self.negatives:
+            detections = tuple(_naming_no_negative(d) for d in detections if not is_negative(d.object))
         scales, angles, *centre = (
             np.array([(d.scale, d.angle, *d.center) for d in detections]).reshape(-1, 4).T
         )

@@ -12,9 +12,8 @@ from findling.pipeline.operators import Operator
 from findling.pipeline.queue.topology import LANES
 from findling.pipeline.recogniser import Recogniser
 from findling.pipeline.routes import CALIBRATION
-from findling.pipeline.rpc.products import pack_kind, pack_query, unpack_detections
-from findling.pipeline.rpc.status import error_of, status_of
-from findling.shared.products import Detections
+from findling.pipeline.rpc.products import pack_kind, pack_query
+from findling.pipeline.rpc.status import status_of
 from findling.shared.query import Query
 from findling.v1 import queue_pb2 as pb
 
@@ -85,10 +84,3 @@ def failed(task: pb.Task, error: Exception) -> pb.TaskResult:
     code, message = status_of(error)
     failure = pb.Failure(code=code.value[0], message=message)
     return pb.TaskResult(ticket=task.ticket, failure=failure, worked_ms=task.worked_ms)
-
-
-def detections_of(result: pb.TaskResult) -> Detections:
-    """Its detections, or else raise its failure."""
-    if result.HasField("failure"):
-        raise error_of(result.failure.code, result.failure.message)
-    return unpack_detections(result.detections)

@@ -52,6 +52,7 @@ def pack_query(query: Query) -> pb.Query:
         most=query.most,
         mirror=query.mirror,
         ignore_colour=query.ignore_colour,
+        negatives=query.negatives,
     )
 
 
@@ -67,6 +68,7 @@ def unpack_query(message: pb.Query) -> Query:
         most=message.most if has("most") else None,
         mirror=message.mirror,
         ignore_colour=message.ignore_colour,
+        negatives=message.negatives,
     )
 
 
