@@ -15,8 +15,6 @@ import httpx
 
 from benchmarks.processes import FINDLING
 
-POLL = 0.05  # Seconds between an HTTP client's questions about a job.
-
 
 class Process(NamedTuple):
     id: int
@@ -81,8 +79,7 @@ def finished(http: httpx.Client, started: httpx.Response) -> str:
     """The id of a job, once all of it has gone well."""
     job = started.json()
     while job["state"] in ("open", "running"):
-        time.sleep(POLL)
-        job = http.get(f"/jobs/{job['id']}").json()
+        job = http.get(f"/jobs/{job['id']}", params={"wait": True}).json()
     if job["state"] != "done" or job["failed"]:
         raise RuntimeError(f"a job went wrong: {job}")
     return job["id"]

@@ -14,6 +14,7 @@ from findling.client.remote.jobs import RemoteJob
 from findling.client.remote.messages import pack_scene
 from findling.gateway import serve_all, serve_gateway
 from findling.library.blobs import Blobs
+from findling.pipeline.process import tune_process
 from findling.pipeline.rpc.server import Listener
 from findling.pipeline.serve import serve_stage
 from findling.shared.pictures import encode_png
@@ -43,7 +44,9 @@ def _run(role, route, port, http_port, environment, log):
     for name in [name for name in os.environ if name.startswith(("FINDLING_", "AWS_"))]:
         del os.environ[name]
     os.environ.update(environment)
-    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+    tune_process()  # As `findling serve` does.
+    for stream in 1, 2:
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
     listener = Listener(port=port, token=environment.get("FINDLING_TOKEN"))
     broker = environment.get("FINDLING_BROKER")
     if role == "all":

@@ -77,8 +77,8 @@ def test_the_first_result_wins(store, jobs):
     one, two = send(backlog)
     other_round = done(two)
     other_round.ticket.round = 1
-    assert backlog.record([done(one, 1), done(one, 2), other_round]) == ([one.scene_blob], False, False)
-    assert backlog.record([done(one, 3), done(two, 4)]) == ([two.scene_blob], True, True)
+    assert backlog.record([done(one, 1), done(one, 2), other_round]) == [(job, 0, [one.scene_blob], 1, False)]
+    assert backlog.record([done(one, 3), done(two, 4)]) == [(job, 0, [two.scene_blob], 0, True)]
     page = jobs.results(job, 0)
     assert [outcome.result.worked_ms for outcome in page.outcomes] == [1, 4]
     assert (page.job.state, page.job.finished) == ("done", 2)
@@ -91,8 +91,8 @@ def test_a_dead_letter_is_sent_once_more_and_then_fails(store, jobs, wait):
     assert send(backlog) == []
     wait(DEAD_PAUSE + 1)
     (second,) = send(backlog)
-    assert not backlog.bury(first, "it crashed").ended
-    assert backlog.bury(second, "it crashed again").ended
+    assert backlog.bury(first, "it crashed") == []
+    assert backlog.bury(second, "it crashed again")[0].ended
     assert str(jobs.results(job, 0).outcomes[0].error) == "it crashed again"
 
 
@@ -100,7 +100,7 @@ def test_a_cancelled_job_sends_nothing_and_takes_no_late_result(store, jobs):
     backlog, job = Backlog(store.database, 2, 60), sealed(jobs, 5)
     tasks = send(backlog)
     jobs.cancel(job)
-    assert (backlog.record(list(map(done, tasks))), send(backlog)) == (([], False, False), [])
+    assert (backlog.record(list(map(done, tasks))), send(backlog)) == ([], [])
     assert jobs.get(job).finished == 0
 
 

@@ -1611,19 +1611,23 @@ class ListResultsRequest(_message.Message):
 
     JOB_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
     job: _builtins.str
     """The job's id."""
     start: _builtins.int
     """The place of the first scene that is wanted, from 0: the `next` of the page before."""
+    wait: _builtins.bool
+    """If there are none yet, wait a quarter of a second for some, or until the job ends."""
     def __init__(
         self,
         *,
         job: _builtins.str = ...,
         start: _builtins.int = ...,
+        wait: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "start", b"start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["job", b"job", "start", b"start", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -27,23 +27,23 @@ from findling.v1 import products_pb2 as findling_dot_v1_dot_products__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66indling/v1/queue.proto\x12\x0b\x66indling.v1\x1a\x1d\x66indling/v1/calibration.proto\x1a\x1a\x66indling/v1/products.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"F\n\x06Ticket\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\r\x12\x0f\n\x07ordinal\x18\x03 \x01(\x04\x12\x0f\n\x07\x61ttempt\x18\x04 \x01(\r\"\x89\x01\n\x04Step\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x16\n\x0eimplementation\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x10\n\x08settings\x18\x04 \x01(\t\x12#\n\x05reads\x18\x05 \x03(\x0e\x32\x14.findling.v1.Product\x12\x12\n\nmodel_blob\x18\x06 \x01(\t\"\x87\x01\n\x08\x43ontents\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x15.findling.v1.Features\x12%\n\x07regions\x18\x02 \x01(\x0b\x32\x14.findling.v1.Regions\x12+\n\nhypotheses\x18\x03 \x03(\x0b\x32\x17.findling.v1.Hypothesis\"s\n\x06Parcel\x12%\n\x07product\x18\x01 \x01(\x0e\x32\x14.findling.v1.Product\x12)\n\x08\x63ontents\x18\x02 \x01(\x0b\x32\x15.findling.v1.ContentsH\x00\x12\x0e\n\x04\x62lob\x18\x03 \x01(\tH\x00\x42\x07\n\x05place\"\xdb\x02\n\x04Task\x12#\n\x06ticket\x18\x01 \x01(\x0b\x32\x13.findling.v1.Ticket\x12\x1f\n\x04lane\x18\x02 \x01(\x0e\x32\x11.findling.v1.Lane\x12\x13\n\x0breply_queue\x18\x03 \x01(\t\x12\x12\n\nscene_blob\x18\x04 \x01(\t\x12\x13\n\x0b\x62lob_prefix\x18\x05 \x01(\t\x12!\n\x05query\x18\x06 \x01(\x0b\x32\x12.findling.v1.Query\x12 \n\x05steps\x18\x07 \x03(\x0b\x32\x11.findling.v1.Step\x12$\n\x07parcels\x18\x08 \x03(\x0b\x32\x13.findling.v1.Parcel\x12,\n\x08\x64\x65\x61\x64line\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tworked_ms\x18\n \x01(\x01\x12#\n\x06\x65rrand\x18\x0b \x01(\x0b\x32\x13.findling.v1.Errand\"\x9b\x01\n\x06\x45rrand\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x13\n\x0boutput_blob\x18\x02 \x01(\t\x12+\n\x04lead\x18\x03 \x03(\x0b\x32\x1d.findling.v1.Errand.LeadEntry\x1a?\n\tLeadEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01\"\xd1\x02\n\x05Trial\x12\x10\n\x08pipeline\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12.\n\x06inputs\x18\x04 \x03(\x0b\x32\x1e.findling.v1.Trial.InputsEntry\x12\r\n\x05views\x18\x05 \x03(\t\x12\x12\n\nview_blobs\x18\x06 \x03(\t\x12\x18\n\x10\x62\x61\x63kground_blobs\x18\x07 \x03(\t\x12\x37\n\x0bmodel_blobs\x18\x08 \x03(\x0b\x32\".findling.v1.Trial.ModelBlobsEntry\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01\x1a\x31\n\x0fModelBlobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x88\x03\n\nTaskResult\x12#\n\x06ticket\x18\x01 \x01(\x0b\x32\x13.findling.v1.Ticket\x12%\n\nscene_size\x18\x02 \x01(\x0b\x32\x11.findling.v1.Size\x12*\n\ndetections\x18\x03 \x03(\x0b\x32\x16.findling.v1.Detection\x12%\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x14.findling.v1.Failure\x12\x11\n\tworked_ms\x18\x05 \x01(\x01\x12?\n\x0cmeasurements\x18\x06 \x03(\x0b\x32).findling.v1.TaskResult.MeasurementsEntry\x12.\n\x06report\x18\x07 \x01(\x0b\x32\x1e.findling.v1.CalibrationReport\x12\x0e\n\x06glance\x18\x08 \x01(\x01\x1aG\n\x11MeasurementsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01*A\n\x04Lane\x12\x14\n\x10LANE_UNSPECIFIED\x10\x00\x12\x14\n\x10LANE_INTERACTIVE\x10\x01\x12\r\n\tLANE_BULK\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x66indling/v1/queue.proto\x12\x0b\x66indling.v1\x1a\x1d\x66indling/v1/calibration.proto\x1a\x1a\x66indling/v1/products.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"F\n\x06Ticket\x12\x0b\n\x03job\x18\x01 \x01(\t\x12\r\n\x05round\x18\x02 \x01(\r\x12\x0f\n\x07ordinal\x18\x03 \x01(\x04\x12\x0f\n\x07\x61ttempt\x18\x04 \x01(\r\"\x89\x01\n\x04Step\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x16\n\x0eimplementation\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x10\n\x08settings\x18\x04 \x01(\t\x12#\n\x05reads\x18\x05 \x03(\x0e\x32\x14.findling.v1.Product\x12\x12\n\nmodel_blob\x18\x06 \x01(\t\"\x87\x01\n\x08\x43ontents\x12\'\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x15.findling.v1.Features\x12%\n\x07regions\x18\x02 \x01(\x0b\x32\x14.findling.v1.Regions\x12+\n\nhypotheses\x18\x03 \x03(\x0b\x32\x17.findling.v1.Hypothesis\"s\n\x06Parcel\x12%\n\x07product\x18\x01 \x01(\x0e\x32\x14.findling.v1.Product\x12)\n\x08\x63ontents\x18\x02 \x01(\x0b\x32\x15.findling.v1.ContentsH\x00\x12\x0e\n\x04\x62lob\x18\x03 \x01(\tH\x00\x42\x07\n\x05place\"\xdb\x02\n\x04Task\x12#\n\x06ticket\x18\x01 \x01(\x0b\x32\x13.findling.v1.Ticket\x12\x1f\n\x04lane\x18\x02 \x01(\x0e\x32\x11.findling.v1.Lane\x12\x13\n\x0breply_queue\x18\x03 \x01(\t\x12\x12\n\nscene_blob\x18\x04 \x01(\t\x12\x13\n\x0b\x62lob_prefix\x18\x05 \x01(\t\x12!\n\x05query\x18\x06 \x01(\x0b\x32\x12.findling.v1.Query\x12 \n\x05steps\x18\x07 \x03(\x0b\x32\x11.findling.v1.Step\x12$\n\x07parcels\x18\x08 \x03(\x0b\x32\x13.findling.v1.Parcel\x12,\n\x08\x64\x65\x61\x64line\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tworked_ms\x18\n \x01(\x01\x12#\n\x06\x65rrand\x18\x0b \x01(\x0b\x32\x13.findling.v1.Errand\"_\n\x06\x45rrand\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x13\n\x0boutput_blob\x18\x02 \x01(\t\x12*\n\ncandidates\x18\x04 \x03(\x0b\x32\x16.findling.v1.CandidateJ\x04\x08\x03\x10\x04\"\x8a\x01\n\tCandidate\x12\x0c\n\x04\x62lob\x18\x01 \x01(\t\x12.\n\x04lead\x18\x02 \x03(\x0b\x32 .findling.v1.Candidate.LeadEntry\x1a?\n\tLeadEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01\"\xd1\x02\n\x05Trial\x12\x10\n\x08pipeline\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04seed\x18\x03 \x01(\x04\x12.\n\x06inputs\x18\x04 \x03(\x0b\x32\x1e.findling.v1.Trial.InputsEntry\x12\r\n\x05views\x18\x05 \x03(\t\x12\x12\n\nview_blobs\x18\x06 \x03(\t\x12\x18\n\x10\x62\x61\x63kground_blobs\x18\x07 \x03(\t\x12\x37\n\x0bmodel_blobs\x18\x08 \x03(\x0b\x32\".findling.v1.Trial.ModelBlobsEntry\x1a\x41\n\x0bInputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01\x1a\x31\n\x0fModelBlobsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"(\n\x07\x46\x61ilure\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\"\xb2\x03\n\nTaskResult\x12#\n\x06ticket\x18\x01 \x01(\x0b\x32\x13.findling.v1.Ticket\x12%\n\nscene_size\x18\x02 \x01(\x0b\x32\x11.findling.v1.Size\x12*\n\ndetections\x18\x03 \x03(\x0b\x32\x16.findling.v1.Detection\x12%\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x14.findling.v1.Failure\x12\x11\n\tworked_ms\x18\x05 \x01(\x01\x12?\n\x0cmeasurements\x18\x06 \x03(\x0b\x32).findling.v1.TaskResult.MeasurementsEntry\x12.\n\x06report\x18\x07 \x01(\x0b\x32\x1e.findling.v1.CalibrationReport\x12\x0e\n\x06glance\x18\x08 \x01(\x01\x12(\n\x07glances\x18\t \x03(\x0b\x32\x17.findling.v1.TaskResult\x1aG\n\x11MeasurementsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12!\n\x05value\x18\x02 \x01(\x0b\x32\x12.findling.v1.Array:\x02\x38\x01*A\n\x04Lane\x12\x14\n\x10LANE_UNSPECIFIED\x10\x00\x12\x14\n\x10LANE_INTERACTIVE\x10\x01\x12\r\n\tLANE_BULK\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'findling.v1.queue_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ERRAND_LEADENTRY']._loaded_options = None
-  _globals['_ERRAND_LEADENTRY']._serialized_options = b'8\001'
+  _globals['_CANDIDATE_LEADENTRY']._loaded_options = None
+  _globals['_CANDIDATE_LEADENTRY']._serialized_options = b'8\001'
   _globals['_TRIAL_INPUTSENTRY']._loaded_options = None
   _globals['_TRIAL_INPUTSENTRY']._serialized_options = b'8\001'
   _globals['_TRIAL_MODELBLOBSENTRY']._loaded_options = None
   _globals['_TRIAL_MODELBLOBSENTRY']._serialized_options = b'8\001'
   _globals['_TASKRESULT_MEASUREMENTSENTRY']._loaded_options = None
   _globals['_TASKRESULT_MEASUREMENTSENTRY']._serialized_options = b'8\001'
-  _globals['_LANE']._serialized_start=1884
-  _globals['_LANE']._serialized_end=1949
+  _globals['_LANE']._serialized_start=2006
+  _globals['_LANE']._serialized_end=2071
   _globals['_TICKET']._serialized_start=132
   _globals['_TICKET']._serialized_end=202
   _globals['_STEP']._serialized_start=205
@@ -54,20 +54,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PARCEL']._serialized_end=597
   _globals['_TASK']._serialized_start=600
   _globals['_TASK']._serialized_end=947
-  _globals['_ERRAND']._serialized_start=950
-  _globals['_ERRAND']._serialized_end=1105
-  _globals['_ERRAND_LEADENTRY']._serialized_start=1042
-  _globals['_ERRAND_LEADENTRY']._serialized_end=1105
-  _globals['_TRIAL']._serialized_start=1108
-  _globals['_TRIAL']._serialized_end=1445
-  _globals['_TRIAL_INPUTSENTRY']._serialized_start=1329
-  _globals['_TRIAL_INPUTSENTRY']._serialized_end=1394
-  _globals['_TRIAL_MODELBLOBSENTRY']._serialized_start=1396
-  _globals['_TRIAL_MODELBLOBSENTRY']._serialized_end=1445
-  _globals['_FAILURE']._serialized_start=1447
-  _globals['_FAILURE']._serialized_end=1487
-  _globals['_TASKRESULT']._serialized_start=1490
-  _globals['_TASKRESULT']._serialized_end=1882
-  _globals['_TASKRESULT_MEASUREMENTSENTRY']._serialized_start=1811
-  _globals['_TASKRESULT_MEASUREMENTSENTRY']._serialized_end=1882
+  _globals['_ERRAND']._serialized_start=949
+  _globals['_ERRAND']._serialized_end=1044
+  _globals['_CANDIDATE']._serialized_start=1047
+  _globals['_CANDIDATE']._serialized_end=1185
+  _globals['_CANDIDATE_LEADENTRY']._serialized_start=1122
+  _globals['_CANDIDATE_LEADENTRY']._serialized_end=1185
+  _globals['_TRIAL']._serialized_start=1188
+  _globals['_TRIAL']._serialized_end=1525
+  _globals['_TRIAL_INPUTSENTRY']._serialized_start=1409
+  _globals['_TRIAL_INPUTSENTRY']._serialized_end=1474
+  _globals['_TRIAL_MODELBLOBSENTRY']._serialized_start=1476
+  _globals['_TRIAL_MODELBLOBSENTRY']._serialized_end=1525
+  _globals['_FAILURE']._serialized_start=1527
+  _globals['_FAILURE']._serialized_end=1567
+  _globals['_TASKRESULT']._serialized_start=1570
+  _globals['_TASKRESULT']._serialized_end=2004
+  _globals['_TASKRESULT_MEASUREMENTSENTRY']._serialized_start=1933
+  _globals['_TASKRESULT_MEASUREMENTSENTRY']._serialized_end=2004
 # @@protoc_insertion_point(module_scope)

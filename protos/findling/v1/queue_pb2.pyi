@@ -282,6 +282,38 @@ class Errand(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    RECIPE_FIELD_NUMBER: _builtins.int
+    OUTPUT_BLOB_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    recipe: _builtins.str
+    """A hash of every version and setting of the gateway's index. A worker that has another refuses the task."""
+    output_blob: _builtins.str
+    """The name of the blob that takes a digest or a shortlist."""
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
+        """For a glance: the pictures. One alone would be less work than its way through a job."""
+
+    def __init__(
+        self,
+        *,
+        recipe: _builtins.str = ...,
+        output_blob: _builtins.str = ...,
+        candidates: _abc.Iterable[Global___Candidate] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "output_blob", b"output_blob", "recipe", b"recipe"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Errand: _TypeAlias = Errand  # noqa: Y015
+
+@_typing.final
+class Candidate(_message.Message):
+    """A picture to glance at."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
     @_typing.final
     class LeadEntry(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
@@ -303,31 +335,27 @@ class Errand(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    RECIPE_FIELD_NUMBER: _builtins.int
-    OUTPUT_BLOB_FIELD_NUMBER: _builtins.int
+    BLOB_FIELD_NUMBER: _builtins.int
     LEAD_FIELD_NUMBER: _builtins.int
-    recipe: _builtins.str
-    """A hash of every version and setting of the gateway's index. A worker that has another refuses the task."""
-    output_blob: _builtins.str
-    """The name of the blob that takes a digest or a shortlist."""
+    blob: _builtins.str
+    """The name of the blob that holds its file."""
     @_builtins.property
     def lead(self) -> _containers.MessageMap[_builtins.str, _products_pb2.Array]:
-        """For a glance: the views and the poses to try."""
+        """The views and the poses to try."""
 
     def __init__(
         self,
         *,
-        recipe: _builtins.str = ...,
-        output_blob: _builtins.str = ...,
+        blob: _builtins.str = ...,
         lead: _abc.Mapping[_builtins.str, _products_pb2.Array] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lead", b"lead", "output_blob", b"output_blob", "recipe", b"recipe"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "lead", b"lead"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Errand: _TypeAlias = Errand  # noqa: Y015
+Global___Candidate: _TypeAlias = Candidate  # noqa: Y015
 
 @_typing.final
 class Trial(_message.Message):
@@ -491,6 +519,7 @@ class TaskResult(_message.Message):
     MEASUREMENTS_FIELD_NUMBER: _builtins.int
     REPORT_FIELD_NUMBER: _builtins.int
     GLANCE_FIELD_NUMBER: _builtins.int
+    GLANCES_FIELD_NUMBER: _builtins.int
     worked_ms: _builtins.float
     """The wall time that workers spent on it, in milliseconds, without its waits in queues."""
     glance: _builtins.float
@@ -519,6 +548,10 @@ class TaskResult(_message.Message):
     def report(self) -> _calibration_pb2.CalibrationReport:
         """Set by the gateway in the last result of a calibration, unless that failed."""
 
+    @_builtins.property
+    def glances(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskResult]:
+        """A glance's result for each of its candidates, unless the whole task failed."""
+
     def __init__(
         self,
         *,
@@ -530,10 +563,11 @@ class TaskResult(_message.Message):
         measurements: _abc.Mapping[_builtins.str, _products_pb2.Array] | None = ...,
         report: _calibration_pb2.CalibrationReport | None = ...,
         glance: _builtins.float = ...,
+        glances: _abc.Iterable[Global___TaskResult] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "failure", b"failure", "glance", b"glance", "measurements", b"measurements", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detections", b"detections", "failure", b"failure", "glance", b"glance", "glances", b"glances", "measurements", b"measurements", "report", b"report", "scene_size", b"scene_size", "ticket", b"ticket", "worked_ms", b"worked_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -20,7 +20,6 @@ from findling.library.backend.backend import Backend
 from findling.library.backend.jobs import PAGE
 from findling.library.messages import PIECE, pack_original
 from findling.library.originals import Originals
-from findling.library.polling import growing_pauses
 from findling.library.portable import export_catalog, import_catalog, spooled
 from findling.library.versions import checked_name
 from findling.pipeline.calibration.messages import unpack_aims
@@ -139,7 +138,7 @@ class _Gateway(GatewayServiceServicer):
         wanted = ((unpack_search(request.search), unpack_scene(request.scene)) for request in requests)
         for outcome in self._backend.detect_all(wanted, _context(call)):
             yield pb.DetectStreamResponse(result=pack_outcome(outcome))
-            self._leave_if_stopping(after=0)
+            self._leave_if_stopping()
 
     def CreateJob(self, request: pb.CreateJobRequest, call: Call) -> pb.CreateJobResponse:
         job = self._backend.create_job(request.request_id, unpack_search(request.search), _context(call))
@@ -153,13 +152,13 @@ class _Gateway(GatewayServiceServicer):
         return pb.SealJobResponse(job=pack_job(self._backend.seal_job(request.job)))
 
     def WatchJob(self, request: pb.WatchJobRequest, call: Call) -> Iterator[pb.WatchJobResponse]:
-        told, pauses = None, growing_pauses()
-        while call.is_active():  # Any gateway may change a job, so only the database knows when one has.
-            if (job := self._backend.jobs.get(request.job)) != told:
+        told = None
+        for job in self._backend.watch_job(request.job):
+            if job != told:
                 yield pb.WatchJobResponse(job=pack_job(told := job))
-            if job.ended:
+            if job.ended or not call.is_active():
                 return
-            self._leave_if_stopping(after=next(pauses))
+            self._leave_if_stopping()
 
     def ListJobs(self, request: pb.ListJobsRequest, call: Call) -> pb.ListJobsResponse:
         jobs = self._backend.jobs.newest(request.page_token)
@@ -171,7 +170,8 @@ class _Gateway(GatewayServiceServicer):
         return pb.CancelJobResponse(job=pack_job(self._backend.cancel_job(request.job)))
 
     def ListResults(self, request: pb.ListResultsRequest, call: Call) -> pb.ListResultsResponse:
-        page = self._backend.jobs.results(request.job, request.start)
+        read = self._backend.await_results if request.wait else self._backend.jobs.results
+        page = read(request.job, request.start)
         return pb.ListResultsResponse(
             results=map(pack_outcome, page.outcomes), next=page.next, job=pack_job(page.job)
         )
@@ -192,6 +192,6 @@ class _Gateway(GatewayServiceServicer):
     def GetStatus(self, request: pb.GetStatusRequest, call: Call) -> pb.GetStatusResponse:
         return pack_status(self._backend.status())
 
-    def _leave_if_stopping(self, after: float) -> None:
-        if self._stopping.wait(after):
+    def _leave_if_stopping(self) -> None:
+        if self._stopping.is_set():
             raise UnavailableError("this gateway is stopping")

@@ -20,7 +20,7 @@ from findling.pipeline.archive import DamagedError, pack_model, unpack_model
 from findling.shared.errors import InputError
 from findling.shared.model import Model
 
-UPLOADS = 8  # At once. S3 takes tens of milliseconds over each, however small.
+UPLOADS = 8  # At once. S3 takes tens of milliseconds over each, however small, and so may a disk's flush.
 # Nothing waits for these to reach the disk: they have checksums and are made again, or die with their caller.
 FLEETING = "enrolled/", "models/", "trials/", "requests/"
 
@@ -62,7 +62,7 @@ class Blobs:
         return False
 
     def put_all(self, blobs: Mapping[str, bytes]) -> None:
-        with ThreadPoolExecutor(1 if self._folder else UPLOADS) as pool:
+        with ThreadPoolExecutor(UPLOADS) as pool:
             list(pool.map(self.put, blobs, blobs.values()))
 
     def get(self, key: str) -> bytes | None:

@@ -56,9 +56,14 @@ def list_jobs(
 
 
 @router.get("/jobs/{job}", response_model=Job)
-def get_job(job: str, backend: Gateway) -> JobInfo:
+def get_job(
+    job: str,
+    backend: Gateway,
+    wait: Annotated[bool, Query(description="Give the job a quarter of a second to end.")] = False,
+) -> JobInfo:
     """Tell how far a job is."""
-    return backend.jobs.get(job)
+    states = backend.watch_job(job)
+    return state if (state := next(states)).ended or not wait else next(states)
 
 
 @router.get("/jobs/{job}/results", **LINES)

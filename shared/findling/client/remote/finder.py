@@ -112,8 +112,8 @@ class RemoteFinder(Finder):
 
         def results() -> Iterator[Result]:
             for _ in job.fill(batched(pack_scene(scene, bgr) for scene in scenes)):
-                yield from job.ready()
-            yield from job.rest()
+                yield from job.results(wait=False)
+            yield from job.results(wait=True)
 
         try:
             coming = results()

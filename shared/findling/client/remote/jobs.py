@@ -1,6 +1,5 @@
 """One job, as its client sees it."""
 
-import time
 import uuid
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -9,7 +8,6 @@ from typing import Self
 from findling.client.remote.connection import Connection
 from findling.client.remote.messages import unpack_job, unpack_result
 from findling.client.results import Result
-from findling.library.polling import growing_pauses
 from findling.library.reports import JobInfo
 from findling.v1 import gateway_pb2 as pb
 
@@ -20,7 +18,6 @@ class RemoteJob:
     def __init__(self, gateway: Connection, id: str) -> None:
         self.id, self._gateway, self._stub = id, gateway, gateway.stub
         self._next = 0
-        self._ended = False
 
     @classmethod
     def create(cls, gateway: Connection, search: pb.Search, request_id: str | None = None) -> Self:
@@ -36,23 +33,15 @@ class RemoteJob:
             self._gateway.patiently(lambda: self._stub.SealJob(pb.SealJobRequest(job=self.id))).job
         )
 
-    def ready(self) -> Iterator[Result]:
-        """The next results, as far as they are there."""
+    def results(self, *, wait: bool) -> Iterator[Result]:
+        """The next results: as far as they are there, or with `wait` as they come, until the job ends."""
         while True:
-            request = pb.ListResultsRequest(job=self.id, start=self._next)
+            request = pb.ListResultsRequest(job=self.id, start=self._next, wait=wait)
             page = self._gateway.patiently(partial(self._stub.ListResults, request))
-            self._next, self._ended = page.next, unpack_job(page.job).ended
-            if not page.results:
+            self._next = page.next
+            if not page.results and (not wait or unpack_job(page.job).ended):
                 return
             yield from map(unpack_result, page.results)
-
-    def rest(self) -> Iterator[Result]:
-        """The next results as they come, until the job ends."""
-        yield from self.ready()
-        pauses = growing_pauses()
-        while not self._ended:
-            time.sleep(next(pauses))
-            yield from self.ready()
 
     def watch(self) -> Iterator[JobInfo]:
         with self._gateway.following(lambda: self._stub.WatchJob(pb.WatchJobRequest(job=self.id))) as receive:

@@ -225,7 +225,7 @@ class RemoteLibrary(Library):
 
     def results(self, job: str) -> Iterator[Result]:
         """A job's results, in order and as they come, until it ends."""
-        return self._job(job).rest()
+        return self._job(job).results(wait=True)
 
     def cancel(self, job: str) -> JobInfo:
         """Stop a job, unless it has ended. Its results so far are kept."""

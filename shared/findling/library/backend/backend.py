@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from queue import Queue
 
 from findling.library.backend import metrics
@@ -14,7 +14,7 @@ from findling.library.backend.collections import Collections
 from findling.library.backend.executor import Executor
 from findling.library.backend.foreman import Foreman
 from findling.library.backend.in_process import InProcess
-from findling.library.backend.jobs import Jobs, digest_of
+from findling.library.backend.jobs import Jobs, Page, digest_of
 from findling.library.backend.limits import Limits
 from findling.library.backend.on_workers import OnWorkers
 from findling.library.backend.searches import Outcome, Search, Upload, route_of
@@ -97,10 +97,8 @@ class Backend:
     def create_job(self, request_id: str, search: Search, context: Context) -> JobInfo:
         if search.catalog:
             checked_name("a catalog", search.catalog)
-        if job := self.jobs.opened_by(
-            request_id, digest_of(search)
-        ):  # Though its catalog may be gone by now.
-            return job
+        if job := self.jobs.opened_by(request_id, digest_of(search)):
+            return job  # Though its catalog may be gone by now.
         with self._pinned(search, context) as (version, template):
             return self.jobs.create(request_id, search, version, template)
 
@@ -115,7 +113,16 @@ class Backend:
 
     def delete_job(self, id: str) -> None:
         self.jobs.delete(id)
-        self._foreman.tidying.wake()
+        self._foreman.ended(id)
+
+    def watch_job(self, id: str) -> Iterator[JobInfo]:
+        """How far it is: now, a few times a second, and as soon as it ends."""
+        return self._foreman.watchers.looks(id, partial(self.jobs.get, id))
+
+    def await_results(self, id: str, start: int) -> Page:
+        """As `jobs.results`, but if there are none yet it waits a moment for some."""
+        pages = self._foreman.watchers.looks(id, partial(self.jobs.results, id, start))
+        return page if (page := next(pages)).outcomes or page.job.ended else next(pages)
 
     def ready(self) -> bool:
         """False while its broker is away."""
@@ -126,7 +133,9 @@ class Backend:
         return BackendStatus(stages, self.jobs.undone(), broker=isinstance(self._executor, OnWorkers))
 
     def _changed(self, job: JobInfo) -> JobInfo:
-        (self._foreman.tidying if job.ended else self._foreman.feeding).wake()
+        if job.ended:
+            self._foreman.ended(job.id)
+        self._foreman.feeding.wake()
         for chore in self._foreman.after_rounds:
             chore.wake()
         return job

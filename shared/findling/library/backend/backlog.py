@@ -30,12 +30,15 @@ log = logging.getLogger(__name__)
 
 
 class Recorded(NamedTuple):
+    """What some results have done to one job."""
+
+    job: str
+    round: int
     scenes: list[str]
-    """The blob of each task that is done."""
+    """The blob of each task that they have finished."""
+    undone: int
+    """How many tasks the round has left."""
     ended: bool
-    """Whether some job has ended."""
-    complete: bool = False
-    """Whether some job has all the results of its round."""
 
 
 class Backlog:
@@ -74,17 +77,16 @@ class Backlog:
                     update(tasks).where(_unlocked(*these)).values(lease=lease, due=time.time() + lease)
                 )
 
-    def record(self, results: Sequence[pb.TaskResult]) -> Recorded:
+    def record(self, results: Sequence[pb.TaskResult]) -> list[Recorded]:
         """Keep those that are the first for their task."""
         records = []
         with self._database.writing() as connection:
             for job in _lock(connection, [result.ticket.job for result in results]):
                 mine = [r for r in results if (r.ticket.job, r.ticket.round) == (job.id, job.round)]
-                records.append(_record(connection, job, mine))
-        scenes = [scene for one in records for scene in one.scenes]
-        return Recorded(scenes, any(one.ended for one in records), any(one.complete for one in records))
+                records += _record(connection, job, mine)
+        return records
 
-    def bury(self, task: pb.Task, reason: str) -> Recorded:
+    def bury(self, task: pb.Task, reason: str) -> list[Recorded]:
         """Have a task that kept killing its workers sent once more, later. If it did so again, fail it."""
         ticket = task.ticket
         this = _undone(ticket.job, ticket.round), tasks.c.ordinal == ticket.ordinal
@@ -97,7 +99,7 @@ class Backlog:
                     connection.execute(update(tasks).where(*this).values(later))
                 elif row and ticket.attempt >= row.last_chance:  # Not just a copy of the first dead letter.
                     return _record(connection, job, [failed(task, FindlingError(reason))])
-        return Recorded([], ended=False)
+        return []
 
 
 def share(window: int, undone: Mapping[str, int], leased: Mapping[str, int]) -> Counter[str]:
@@ -137,14 +139,14 @@ def _task(job: Row[Any], row: Row[Any]) -> pb.Task:
     return task
 
 
-def _record(connection: Connection, job: Row[Any], results: Sequence[pb.TaskResult]) -> Recorded:
+def _record(connection: Connection, job: Row[Any], results: Sequence[pb.TaskResult]) -> list[Recorded]:
     firsts = {result.ticket.ordinal: result for result in reversed(results)}
     undone = _undone(job.id, job.round)
     rows = connection.execute(
         select(tasks.c.ordinal, tasks.c.scene).where(undone, tasks.c.ordinal.in_(firsts))
     ).all()
     if not rows:
-        return Recorded([], ended=False)
+        return []
     winners = [firsts[row.ordinal] for row in rows]
     connection.execute(
         update(tasks).where(undone, tasks.c.ordinal == bindparam("place")).values(due=None),
@@ -158,7 +160,7 @@ def _record(connection: Connection, job: Row[Any], results: Sequence[pb.TaskResu
         metrics.count_scene("bulk", result)
     job = amend(connection, job, finished=job.finished + len(winners), failed=job.failed + len(failures))
     ended = advance(connection, job).state not in ACTIVE
-    return Recorded([row.scene for row in rows], ended, complete=job.finished == job.total)
+    return [Recorded(job.id, job.round, [row.scene for row in rows], job.total - job.finished, ended)]
 
 
 def _lock(connection: Connection, ids: Sequence[str]) -> Sequence[Row[Any]]:

@@ -38,6 +38,7 @@ class Calibrations:
         self._curator, self._store, self._jobs, self._foreman = curator, curator.store, jobs, foreman
         self._closing = threading.Event()
         self._advancing = Chore("calibrating", self._advance_all, FEED_PERIOD)
+        foreman.after_rounds.append(self._advancing)
 
     def close(self) -> None:
         self._closing.set()
@@ -110,7 +111,10 @@ class Calibrations:
             connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.round < job.round))
             if turn.ending is not None:
                 end(connection, job, "done")
-        (self._foreman.feeding if turn.ending is None else self._foreman.tidying).wake()
+        if turn.ending is None:
+            self._foreman.feeding.wake()
+        else:
+            self._foreman.ended(job.id)
 
     def _results(self, job: Row[Any]) -> list[pb.TaskResult]:
         query = select(tasks.c.result).where(tasks.c.job == job.id, tasks.c.round == job.round)

@@ -1,6 +1,5 @@
 """A gateway's collections, for any protocol to serve."""
 
-import time
 import uuid
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -23,7 +22,6 @@ from findling.shared.errors import InputError, NotFoundError
 from findling.v1 import queue_pb2 as pb
 
 PAGE = 5000  # Files.
-POLL = 0.05
 SWEEP_PERIOD = 60.0
 
 Pin = Callable[[Search, Context], AbstractContextManager[tuple[str, pb.Task]]]
@@ -34,7 +32,7 @@ class Collections:
 
     def __init__(self, curator: Curator, jobs: Jobs, foreman: Foreman, pin: Pin) -> None:
         self._curator, self._jobs, self._pin, self._stacks = curator, jobs, pin, Stacks(curator.store)
-        self._records = self._stacks.records
+        self._records, self._watchers = self._stacks.records, foreman.watchers
         self.indexings, self.hunts = Indexings(self._stacks, jobs, foreman), Hunts(self._stacks, foreman)
         self._hunting = Chore("searching", self.hunts.advance_all, FEED_PERIOD)
         self._gathering = Chore("indexing", self.indexings.gather_all, FEED_PERIOD)
@@ -86,9 +84,10 @@ class Collections:
         """As a job that nobody else needs to know of."""
         id = self.create_search(uuid.uuid4().hex, collection, search, top, context).id
         try:
-            while not self._jobs.get(id).ended:
+            for job in self._watchers.looks(id, lambda: self._jobs.get(id)):
+                if job.ended:
+                    break
                 context.checkpoint()
-                time.sleep(POLL)
             return self.hunts.outcome(id)
         finally:
             with suppress(NotFoundError):

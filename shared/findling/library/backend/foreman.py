@@ -2,6 +2,8 @@
 
 import logging
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import Empty
@@ -11,14 +13,16 @@ from findling.library.backend.backlog import Backlog, Recorded
 from findling.library.backend.executor import Executor
 from findling.library.backend.jobs import BLOBS, Jobs
 from findling.library.backend.limits import Limits
+from findling.library.backend.watching import Watchers
 from findling.library.store import Store
-from findling.pipeline.queue.dispatcher import Answer, DeadLetter
+from findling.pipeline.queue.dispatcher import PREFETCH, Answer, DeadLetter
 from findling.pipeline.telemetry import log_fields
 from findling.shared.errors import FindlingError
 
 FEED_PERIOD = 0.5  # Seconds between looks for what other gateways have added or lost.
 RETRY_PAUSE = 1.0
 POLL = 0.1
+LINGER = 0.25  # Seconds that a result may wait for others: one transaction records many as cheaply as one.
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +71,9 @@ class Foreman:
         self._backlog = Backlog(store.database, self._window, limits.lease or executor.lease)
         self._in_hand: list[Answer | DeadLetter] = []
         self._freed = 0
+        self._undone: dict[tuple[str, int], int] = {}
+        """What was left of each job's round at the last recording."""
+        self.watchers = Watchers()
         self.after_rounds: list[Chore] = []
         """These are woken whenever a job has all the results of a round."""
         self.feeding = Chore("feeding", self._feed, FEED_PERIOD)
@@ -80,6 +87,11 @@ class Foreman:
         self._collecting.attempt()
         self.tidying.stop()
 
+    def ended(self, job: str) -> None:
+        """Call it once a job's end or deletion is committed."""
+        self.watchers.announce_end(job)
+        self.tidying.wake()
+
     def _feed(self) -> None:
         if tasks := self._backlog.claim():
             self._executor.send(tasks)
@@ -91,31 +103,45 @@ class Foreman:
 
     def _collect(self) -> None:
         """Record all that has come in one transaction. If that fails, it stays in hand for the next try."""
-        with suppress(Empty):
-            while True:
-                self._in_hand.append(self._executor.inbox.get(block=not self._in_hand, timeout=POLL))
+        self._gather()
         if not self._in_hand:
             return
-        records = [self._backlog.record([a.result for a in self._in_hand if isinstance(a, Answer)])]
-        records += [self._backlog.bury(d.task, d.reason) for d in self._in_hand if isinstance(d, DeadLetter)]
+        records = self._backlog.record([a.result for a in self._in_hand if isinstance(a, Answer)])
+        for letter in (one for one in self._in_hand if isinstance(one, DeadLetter)):
+            records += self._backlog.bury(letter.task, letter.reason)
         while self._in_hand:
             self._in_hand.pop().ack()
         self._follow_up(records)
 
+    def _gather(self) -> None:
+        """Take what comes in, until a round may be complete or the workers would run short."""
+        inbox, most = self._executor.inbox, min(self._window, PREFETCH) / 2
+        with suppress(Empty):
+            if not self._in_hand:
+                self._in_hand.append(inbox.get(timeout=POLL))
+            deadline = time.monotonic() + LINGER
+            while True:
+                patient = len(self._in_hand) < most and not self._may_end_round()
+                self._in_hand.append(inbox.get(patient, max(0, deadline - time.monotonic())))
+
+    def _may_end_round(self) -> bool:
+        tickets = (one.result.ticket for one in self._in_hand if isinstance(one, Answer))
+        counts = Counter((ticket.job, ticket.round) for ticket in tickets)
+        return any(count >= self._undone.get(round, 0) for round, count in counts.items())
+
     def _follow_up(self, records: Sequence[Recorded]) -> None:
-        scenes = [scene for record in records for scene in record.scenes]
-        self._freed += len(scenes)
+        self._undone = {(record.job, record.round): record.undone for record in records}
+        self._freed += sum(len(record.scenes) for record in records)
         if self._freed >= self._window / 4:  # Feeding costs the same for one task as for many.
             self._freed = 0
             self.feeding.wake()
-        for chore in self.after_rounds if any(record.complete for record in records) else ():
+        for chore in self.after_rounds if 0 in self._undone.values() else ():
             chore.wake()
-        if any(record.ended for record in records):
-            self.tidying.wake()
-        elif spent := [
-            key for key in scenes if key.startswith(f"{BLOBS}/")
-        ]:  # The others are a collection's.
-            self._store.blobs.delete(spent)
+        for record in records:
+            if record.ended:
+                self.ended(record.job)
+            elif spent := [key for key in record.scenes if key.startswith(f"{BLOBS}/")]:  # No collection's.
+                self._store.blobs.delete(spent)
 
     def _tidy(self) -> None:
         self._jobs.tidy()

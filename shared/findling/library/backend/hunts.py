@@ -7,8 +7,9 @@ to work out the next. The outcome is kept as the results of a last round.
 import json
 import logging
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import repeat, starmap
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, delete, select
@@ -46,10 +47,13 @@ from findling.pipeline.rpc.arrays import pack_size
 from findling.pipeline.rpc.products import pack_detections, unpack_detections, unpack_query
 from findling.pipeline.telemetry import log_fields
 from findling.shared.calibration import Record
+from findling.shared.context import batches
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.model import Model
 from findling.shared.pictures import Page
 from findling.v1 import queue_pb2 as pb
+
+GLANCES = 8  # To a task: the cost of each task, against how many workers can share a round.
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +89,7 @@ class Hunts:
             rows = connection.execute(select(tasks).where(tasks.c.job == id).order_by(tasks.c.ordinal)).all()
         if "summary" not in job.aims:
             sound(pb.TaskResult.FromString(rows[0].result))
-        return Haul.of(list(map(_look, rows)), *job.aims["summary"])
+        return Haul.of([_look(*answer) for row in rows for answer in _answers(row)], *job.aims["summary"])
 
     def advance_all(self) -> None:
         complete = jobs.c.kind == "search", jobs.c.state == "running", jobs.c.finished == jobs.c.total
@@ -119,14 +123,14 @@ class Hunts:
         for row in (row for row in rows if not row.round):
             self._check_shortlist(shelf, row)
         ranking, records = self._ranking(job.id, len(job.aims["shards"])), self._stacks.records
-        seen = dict(_seen(row) for row in rows if row.round)
+        seen = dict(sight for row in rows if row.round for sight in _seen(row))
         fixed = unpack_query(detect.query).min_score is not None
         wish = hunt.Wish(count_pictures(records, shelf, ranking), job.aims["top"], fixed)
         if isinstance(errands := hunt.advance(candidates(records, shelf, ranking), seen, wish), Haul):
             aims = job.aims | {"summary": (errands.pictures, errands.checked, errands.stopped_early)}
             self._end(job, list(map(_kept, errands.hits + errands.unverified)), aims)
             return
-        new = [self._looking(job.id, shelf, detect, *errand) for errand in errands.items()]
+        new = list(self._looking(job.id, shelf, detect, errands))
         with self._store.database.writing() as connection:
             start_round(connection, job, "Verifying", new)
         self._foreman.feeding.wake()
@@ -136,7 +140,7 @@ class Hunts:
             if job := start_round(connection, old, "Search", rows):
                 connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.round < job.round))
                 end(connection, amend(connection, job, aims=aims), "done")
-        self._foreman.tidying.wake()
+        self._foreman.ended(old.id)
 
     def _check_shortlist(self, shelf: Shelf, row: Row[Any]) -> None:
         """If its shard is to blame, the next indexing will mend that."""
@@ -156,18 +160,27 @@ class Hunts:
         return {"scene": shard, "extra": task.SerializeToString()}
 
     def _looking(
-        self, id: str, shelf: Shelf, detect: pb.Task, step: hunt.Step, candidate: hunt.Candidate
-    ) -> dict[str, Any]:
-        try:
-            scene = self._scene(id, shelf, candidate)
-        except InputError as error:
-            return {"name": json.dumps(step), "result": failed(pb.Task(), error).SerializeToString()}
-        task = pb.Task(steps=detect.steps, query=detect.query)
-        if step.glance:
-            lead = pack_arrays({"views": candidate.lead.views, "poses": candidate.lead.poses})
-            errand = pb.Errand(recipe=self._stacks.index.recipe, lead=lead)
+        self, id: str, shelf: Shelf, detect: pb.Task, errands: hunt.Errands
+    ) -> Iterator[dict[str, Any]]:
+        """The rows of tasks. Each is named for its step, and a glance for the list of its steps."""
+        search = pb.Task(steps=detect.steps, query=detect.query).SerializeToString()
+        glances: list[tuple[hunt.Step, pb.Candidate]] = []
+        for step, candidate in errands.items():
+            try:
+                scene = self._scene(id, shelf, candidate)
+            except InputError as error:
+                yield {"name": json.dumps(step), "result": failed(pb.Task(), error).SerializeToString()}
+                continue
+            if step.glance:
+                lead = pack_arrays({"views": candidate.lead.views, "poses": candidate.lead.poses})
+                glances.append((step, pb.Candidate(blob=scene, lead=lead)))
+            else:
+                yield {"name": json.dumps(step), "scene": scene, "extra": search}
+        for some in batches(len(glances), GLANCES) if glances else ():
+            steps, pictures = zip(*glances[some], strict=True)
+            errand = pb.Errand(recipe=self._stacks.index.recipe, candidates=pictures)
             task = pb.Task(steps=[errand_step("glance", _probe_blob(id))], errand=errand)
-        return {"name": json.dumps(step), "scene": scene, "extra": task.SerializeToString()}
+            yield {"name": json.dumps(steps), "scene": "", "extra": task.SerializeToString()}
 
     def _scene(self, id: str, shelf: Shelf, candidate: hunt.Candidate) -> str:
         """A blob of the picture. Workers read neither paths nor pages."""
@@ -187,13 +200,19 @@ def _shortlist_blob(id: str, number: int) -> str:
     return f"{BLOBS}/{id}/shortlist-{number}"
 
 
-def _seen(row: Row[Any]) -> tuple[hunt.Step, Look | float]:
-    step, result = hunt.Step(*json.loads(row.name)), pb.TaskResult.FromString(row.result)
-    return step, result.glance if step.glance and not result.HasField("failure") else _look(row)
+def _answers(row: Row[Any]) -> Iterator[tuple[hunt.Step, pb.TaskResult]]:
+    name, result = json.loads(row.name), pb.TaskResult.FromString(row.result)
+    steps = name if isinstance(name[0], list) else [name]
+    return zip(starmap(hunt.Step, steps), result.glances or repeat(result), strict=False)
 
 
-def _look(row: Row[Any]) -> Look:
-    (_, path, page), result = json.loads(row.name), pb.TaskResult.FromString(row.result)
+def _seen(row: Row[Any]) -> Iterator[tuple[hunt.Step, Look | float]]:
+    for step, result in _answers(row):
+        yield step, result.glance if step.glance and not result.HasField("failure") else _look(step, result)
+
+
+def _look(step: hunt.Step, result: pb.TaskResult) -> Look:
+    path, page = step.path, step.page
     if result.HasField("failure"):
         return unverified(path, page, result.failure.message)
     size = result.scene_size.width, result.scene_size.height

@@ -49,7 +49,7 @@ class _Identity(NamedTuple):
 
 
 class InProcess:
-    window = 4 * CORES
+    window = 8 * CORES
     lease = 30.0  # Short, since the tasks in hand die with the process.
 
     def __init__(self, recogniser: Recogniser, blobs: Blobs) -> None:

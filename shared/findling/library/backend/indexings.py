@@ -93,7 +93,7 @@ class Indexings:
             with self._store.database.writing() as connection:
                 if (job := job_row(connection, job.id, lock=True)).state == "running":
                     end(connection, job, "done")
-            self._foreman.tidying.wake()
+            self._foreman.ended(job.id)
             self._stacks.sweep()
 
     def _shelve(self, job: Row[Any], shelf: Shelf, rows: Sequence[Row[Any]]) -> None:

@@ -1,7 +1,7 @@
-"""A worker's errands for collections: digesting a file, shortlisting a shard, and glancing at a candidate."""
+"""A worker's errands for collections: digesting a file, shortlisting a shard, and glancing at candidates."""
 
 import hashlib
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from obstore.store import ObjectStore
@@ -11,8 +11,10 @@ from findling.pipeline.calibration.messages import unpack_arrays
 from findling.pipeline.indexing.shards import OPEN_BYTES
 from findling.pipeline.model_cache import ModelCache
 from findling.pipeline.queue.cargo import Cargo
+from findling.pipeline.queue.tasks import failed
 from findling.shared.context import Context
-from findling.shared.errors import FindlingError
+from findling.shared.errors import FindlingError, InputError
+from findling.shared.model import Model
 from findling.v1 import queue_pb2 as pb
 
 if TYPE_CHECKING:
@@ -36,9 +38,8 @@ class Errands:
         if errand.recipe != index.recipe:
             raise FindlingError("the worker indexes in another way than the gateway: give both one release")
         if step.stage == "glance":
-            lead, probe = unpack_arrays(errand.lead), cargo.model(step.model_blob)
-            score = index.glance(cargo.file(task.scene_blob), lead["views"], lead["poses"], probe, context)
-            return pb.TaskResult(ticket=task.ticket, glance=score)
+            glance = partial(self._glance, cargo.model(step.model_blob), context)
+            return pb.TaskResult(ticket=task.ticket, glances=context.spread(glance, errand.candidates))
         if step.stage == "shortlist":
             made = index.shortlist(cargo.model(task.scene_blob), cargo.model(step.model_blob), context)
         else:
@@ -46,3 +47,12 @@ class Errands:
             made = index.digest(file, hashlib.sha256(file).hexdigest(), context).arrays
         cargo.put(errand.output_blob, pack_record(made))
         return pb.TaskResult(ticket=task.ticket)
+
+    def _glance(self, probe: Model, context: Context, candidate: pb.Candidate) -> pb.TaskResult:
+        """A picture that cannot be read fails alone."""
+        try:
+            lead, file = unpack_arrays(candidate.lead), self._cargo.file(candidate.blob)
+            score = self._index.glance(file, lead["views"], lead["poses"], probe, context)
+        except InputError as error:
+            return failed(pb.Task(), error)
+        return pb.TaskResult(glance=score)

@@ -58,7 +58,7 @@ def _numbers(message: pb.Array, name: str) -> Array:
 
 
 def finite(name: str, *values: float) -> tuple[float, ...]:
-    if not all(abs(value) <= LARGEST for value in values):
+    if not all(map(LARGEST.__ge__, map(abs, values))):  # Twice for each of a scene's hundreds of hypotheses.
         raise InputError(f"{name} must be finite, and at most {LARGEST:g} in size")
     return values
 
@@ -71,7 +71,7 @@ def pack_transform(transform: Floats) -> list[float]:
 def unpack_transform(values: Sequence[float], name: str) -> Floats:
     if len(values) != 9:
         raise InputError(f"{name} must have 9 values, not {len(values)}")
-    return np.array(finite(name, *values)).reshape(3, 3)
+    return np.array(finite(name, *values[:])).reshape(3, 3)
 
 
 def pack_box(box: Box) -> pb.Box:
