@@ -81,11 +81,13 @@ class StoredViews:
         return self._backgrounds[hash]
 
     def models(self, tuning: Tuning, context: Context) -> Models:
-        plain = self._derived.stored_models(Version(self._version.entries)) or {}
+        """Without the sketches, since no calibration applies to what they find."""
+        photos = Version.of(entry for entry in self._entries.values() if not entry.sketch)
+        plain = self._derived.stored_models(photos) or {}
         return {
             learner.key: plain[learner.key]
             if plain and learner.step.stage not in tuning
-            else self._derived.compile(self._version, learner, tuning, context)
+            else self._derived.compile(photos, learner, tuning, context)
             for learner in self._derived.recogniser.learners
         }
 
