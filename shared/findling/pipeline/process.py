@@ -3,22 +3,21 @@
 import gc
 import os
 
-# Each library reads its own once, as it loads.
-_VARIABLES = {
-    # Findling's own threads fill the cores,
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
-    "VECLIB_MAXIMUM_THREADS": "1",
-    # so OpenCV's must not spin between two calls.
-    "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
-    "OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN": "0",
-    "GRPC_VERBOSITY": "NONE",  # It would repeat our messages, and break JSON logs.
-}
+# Findling's own threads fill the cores, so other pools only spin. Each library reads its own as it loads.
+_POOLS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
 REUSED_BYTES = 1 << 24  # Freed arrays up to this size are used again: page faults, against memory.
 
 
 def tune_process() -> None:
-    for name, value in _VARIABLES.items():
-        os.environ.setdefault(name, value)
+    for pool in _POOLS:
+        os.environ.setdefault(pool, "1")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would repeat our messages, and break JSON logs.
     # Loading numba makes objects that live to the end. Collecting them costs a fifth of a short run.
     gc.set_threshold(50_000)
     # glibc maps each large block afresh, unless it has seen a larger one freed (mallopt(3)).

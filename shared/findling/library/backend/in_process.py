@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +57,8 @@ class InProcess:
         self._errands = Errands(blobs.objects)
         self._recogniser_for = lru_cache(maxsize=8)(self._load)
         self._bulk = ThreadPoolExecutor(CORES, thread_name_prefix="findling-job")
-        self._turns = threading.Semaphore(2 * CORES)  # More at once would only cost memory.
+        # More at once would only cost memory, as would the callers' threads: each keeps a heap of its own.
+        self._interactive = ThreadPoolExecutor(2 * CORES, thread_name_prefix="findling-scene")
         self._cores = Allowance(CORES)
         self._pixels = Allowance(MAX_PIXELS)  # Many scenes at once need no more memory than the largest does.
         self._in_hand: set[tuple[str, int, int]] = set()
@@ -71,8 +71,8 @@ class InProcess:
                 self._bulk.submit(self._work, task)
 
     def answer(self, template: pb.Task, scene: bytes, context: Context) -> pb.TaskResult:
-        with self._turns:
-            return _result(template, partial(self._detect, template, scene, context))
+        detect = partial(self._detect, template, scene, context)
+        return self._interactive.submit(_result, template, detect).result()
 
     def ready(self) -> bool:
         return True
@@ -88,6 +88,7 @@ class InProcess:
 
     def close(self) -> None:
         self._bulk.shutdown()
+        self._interactive.shutdown(wait=False)
 
     def _work(self, task: pb.Task) -> None:
         with log_fields(job=task.ticket.job, ordinal=task.ticket.ordinal):
