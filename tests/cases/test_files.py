@@ -108,6 +108,24 @@ def test_a_multi_page_file_gives_every_page(find, tea, suffix):
     ]
 
 
+def test_a_pages_name_can_be_given_back_as_a_scene_or_an_example(command, tea):
+    def found(*arguments):
+        lines = map(json.loads, command(*arguments, "--json").stdout.splitlines())
+        return [(line["image"], line.get("page"), boxes(line)) for line in lines]
+
+    put("a.pdf", files.paged([EMPTY, THERE], "pdf"))
+    save(Path("b#page=2"), HERE, format="PNG")
+    there, here = ("a.pdf", 2, at(PLACES[1])), ("b#page=2", None, at(PLACES[0]))
+    assert found("find", tea, "a.pdf#page=2", "b#page=2") == [there, here]
+    assert found("find", tea, "a.pdf", "a.pdf#page=2") == [("a.pdf", 1, []), there]
+    box = "--box", ",".join(map(str, found("find", tea, "a.pdf#page=2")[0][2][0]))
+    assert found("find", "a.pdf#page=2", "b#page=2", *box) == [here]
+    command("add", "page", "a.pdf#page=2", *box)
+    assert found("detect", "page", "b#page=2") == [here]
+    assert "a.pdf#page=3: there is no page 3" in command("find", tea, "a.pdf#page=3", status=2).stderr
+    assert "one of the inputs" in command("find", "a.pdf#page=2", tea, "--csv", "a.pdf", status=2).stderr
+
+
 def test_an_animation_gives_its_first_frame(find, tea):
     lines = find(tea, *(put(f"a.{s}", files.paged([HERE, THERE], s)) for s in ("gif", "png", "webp", "avif")))
     assert [("page" in line, boxes(line)) for line in lines] == [(False, at(PLACES[0]))] * 4

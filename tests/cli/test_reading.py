@@ -33,6 +33,7 @@ def test_a_folder_of_glyphs_names_awkward_ones_by_their_codes(findling):
 
 def test_a_catalog_keeps_a_fonts_glyphs_here_or_on_a_server(findling):
     findling("read", "codes", "label.png", "--font", "font.ttf", "--characters", "A4/a")
+    Path("codes").mkdir()  # A bare name is a catalog's first.
     assert findling("read", "codes", "label.png").stdout == "A4/a\n4A A4\n"
     with gateway_on_threads(DEFAULT_ROUTE) as address:
         assert findling("read", "codes", "label.png", "--server", address).stdout == "A4/a\n4A A4\n"

@@ -39,6 +39,16 @@ def test_the_target_is_an_example_a_catalog_or_a_box(findling):
     assert_follows(findling("track", "-", "--box", BOX, "--object", "cup", "--json", stdin=piped), "cup")
 
 
+@pytest.mark.parametrize(("command", "scene"), [("track", "v.mp4"), ("inspect", "scenes/b.png")])
+def test_a_bare_name_is_a_catalogs_before_it_is_a_folders(findling, command, scene):
+    assert "tea" in findling(command, "objects", scene).stdout
+    findling("add", "objects", "objects/tea.png", "tea.png", "--object", "tisane")
+    outcome = findling(command, "objects", scene)
+    assert "tisane" in outcome.stdout
+    assert "Using the catalog objects" in outcome.stderr
+    assert "tisane" not in findling(command, "./objects", scene).stdout
+
+
 def test_a_server_finds_while_this_machine_follows(findling):
     with gateway_on_threads(DEFAULT_ROUTE) as address:
         assert_follows(findling("track", "tea.png", "v.mp4", "--json", "--server", address), "tea")

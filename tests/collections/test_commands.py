@@ -14,7 +14,7 @@ def run(findling, digests, tmp_path, monkeypatch):  # noqa: F811
     save(tmp_path / "tin.png", TIN.picture)
     make_album(tmp_path / "album/a", [2, 3])
     make_album(tmp_path / "album/b", [4, 17])
-    assert findling("index", "photos", "album").stdout == "photos: 4 pictures indexed\n"
+    assert findling("index", "photos", "album").stdout == "photos: 4 files indexed\n"
     return findling
 
 
@@ -69,7 +69,7 @@ def test_no_output_replaces_a_picture_of_the_collection(run):
 def test_collections_are_listed_and_forgotten(run):
     Path("album/a/5.jpg").write_text("no picture")
     assert "5.jpg" in run("index", "photos", "album", status=3).stderr
-    assert run("forget", "photos", "album/b").stdout == "photos: 2 pictures forgotten\n"
+    assert run("forget", "photos", "album/b").stdout == "photos: 2 files forgotten\n"
     assert [(line["name"], line["pictures"]) for line in parsed(run("collections", "--json"))] == [
         ("photos", 2)
     ]

@@ -46,7 +46,7 @@ def index(
     others = (
         f"{counts[fate]} {words}" for fate, words in (_FATES | {"failed": "failed"}).items() if counts[fate]
     )
-    summary = ", ".join([f"{collection}: {counted(report.encoded, 'picture')} indexed", *others])
+    summary = ", ".join([f"{collection}: {counted(report.encoded, 'file')} indexed", *others])
     emit(json.dumps({"collection": collection} | counts) if as_json else summary)
     return Status.after(len(report.failed), sum(counts.values()))
 
@@ -114,7 +114,7 @@ def show(backend: Backend, as_json: AsJson = False) -> Status:
     elif as_json:
         emit(*(json.dumps(one._asdict()) for one in listed))
     else:
-        emit(*table([("collection", "pictures", "index MB"), *rows], "<>>"))
+        emit(*table([("collection", "files", "index MB"), *rows], "<>>"))
     return Status.DONE
 
 
@@ -129,7 +129,7 @@ def forget(
     with backend.library() as library:
         if folders:
             count = library.collection(collection).forget(folders)
-            emit(f"{collection}: {counted(count, 'picture')} forgotten")
+            emit(f"{collection}: {counted(count, 'file')} forgotten")
         else:
             library.collection(collection).remove()
             emit(f"{collection}: removed")

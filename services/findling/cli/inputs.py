@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from findling.cli.backend import Backend
 from findling.cli.options import Cutting
 from findling.cli.terminal import complain, counted, say
-from findling.client import Example, InputError, NamedScene, examples_in
+from findling.client import Example, InputError, NamedScene, NotFoundError, examples_in
 from findling.client.finder import paged
 from findling.library.examples import blaming, check_views
-from findling.shared.pictures import Page, find_pictures, read_stream, split_page_name
+from findling.shared.pictures import Page, find_pictures, page_name, read_stream, split_page_name
 
 STDIN = "-"
 
@@ -49,12 +50,12 @@ def gather_files(paths: Sequence[str], *, documents: bool = True) -> Gathered:
 
 def as_scenes(files: Iterable[Path]) -> list[NamedScene]:
     """A scene for each picture, and for each page of a document."""
-    return list(paged(map(as_scene, files)))
+    return list({scene.label: scene for scene in paged(map(as_scene, files))}.values())
 
 
 def as_scene(file: Path) -> NamedScene:
     if str(file) != STDIN:
-        return NamedScene(str(file), file)
+        return scene_called(str(file))
     if sys.stdin.isatty():
         raise InputError("- reads a picture from stdin, but nothing is piped in")
     with blaming(STDIN):
@@ -63,21 +64,34 @@ def as_scene(file: Path) -> NamedScene:
 
 def scene_called(label: str) -> NamedScene:
     """The file, or the page of one, that a result with this label came from."""
-    path, page = split_page_name(label)
+    path, page = (label, None) if os.path.lexists(label) else split_page_name(label)
     return NamedScene(path, path if page is None else Page(path, page))
+
+
+def names_examples(name: str, cutting: Cutting, backend: Backend) -> bool:
+    """Whether a name that may be a catalog's stands for a path. A bare one prefers a catalog to a folder."""
+    if not os.path.lexists(scene_called(name).name):
+        if cutting != Cutting():
+            raise NotFoundError(f"--box, --mask and --sketch mark an example, and there is no file {name}")
+        return False
+    if not Path(name).is_dir() or Path(name).name != name or cutting != Cutting():
+        return True
+    with backend.library(only_listing=True) as library:
+        if is_catalog := any(catalog.name == name for catalog in library.catalogs()):
+            say(f"Using the catalog {name}. For the folder of that name, write {os.curdir}{os.sep}{name}")
+    return not is_catalog
 
 
 def gather_examples(paths: Sequence[str], cutting: Cutting) -> list[Example]:
     folders = [path for path in paths if Path(path).is_dir()]
-    examples = [Example(path) for path in paths if path not in folders]
+    examples = [_example_called(path) for path in paths if path not in folders]
     if folders:
         check_views(len(gather_files(folders, documents=False).files))  # It tells of the other files, too.
     examples += [example for folder in folders for example in examples_in(folder)]
     if (cutting.mask or cutting.box) and len(examples) > 1:
         raise InputError(f"--mask and --box mark one picture, not {len(examples)}")
-    return [
-        replace(example, mask=cutting.mask, box=cutting.box, sketch=cutting.sketch) for example in examples
-    ]
+    mask = scene_called(str(cutting.mask)).source if cutting.mask else None
+    return [replace(example, mask=mask, box=cutting.box, sketch=cutting.sketch) for example in examples]
 
 
 def as_one_object(examples: Iterable[Example], name: str) -> list[Example]:
@@ -100,6 +114,13 @@ def files_of(scenes: Iterable[NamedScene], examples: Iterable[Example]) -> Itera
     sources = [scene.source for scene in scenes] + [s for each in examples for s in (each.picture, each.mask)]
     files = (source.file if isinstance(source, Page) else source for source in sources)
     return (Path(file) for file in files if isinstance(file, str | os.PathLike))
+
+
+def _example_called(label: str) -> Example:
+    """The pages of one file are views of one object."""
+    scene = scene_called(label)
+    stem = Path(scene.name).stem
+    return Example(scene.source, stem, page_name(stem, scene.page), origin=label)
 
 
 def _whole_name(example: Example) -> str | None:

@@ -9,7 +9,6 @@ from typer import Argument, Option
 from findling.cli.backend import Backend
 from findling.cli.options import AsJson, Cutting, Outputs, Scenes, Search
 from findling.cli.terminal import Status
-from findling.shared.errors import InputError
 
 if TYPE_CHECKING:
     from findling.client.remote.finder import RemoteFinder
@@ -36,9 +35,7 @@ class Explaining:
 def inspect(
     sought: Annotated[
         str,
-        Argument(
-            metavar="CATALOG|EXAMPLE", help="A catalog's name, an example, or a folder such as ./objects."
-        ),
+        Argument(metavar="CATALOG|EXAMPLE", help="A catalog, a picture, or a folder as for add."),
     ],
     scenes: Scenes,
     cutting: Cutting,
@@ -56,16 +53,13 @@ def inspect(
     each object, rejected candidates and detections. A server inspects under any --preset.
     """
     from findling.cli.explanations import Explainer
-    from findling.cli.inputs import gather_examples
+    from findling.cli.inputs import gather_examples, names_examples
     from findling.cli.run import Run
 
-    # A bare name is a catalog's, though a folder here may share it.
-    is_path = Path(sought).is_file() or (Path(sought).name != sought and Path(sought).is_dir())
     local = backend.server is None
-    if not is_path and (cutting.mask or cutting.box):
-        raise InputError(f"--mask and --box mark an example, and there is no file {sought}")
+    place = backend if local else replace(backend, preset=None)
+    is_path = names_examples(sought, cutting, place)
     examples = gather_examples([sought], cutting) if is_path else []
     run = Run(scenes, search, Outputs(as_json=as_json), examples, Explainer(folder, layers=True))
-    place = backend if local else replace(backend, preset=None)
     with place.example_finder(examples) if is_path else place.catalog_finder(sought) as finder:
         return run.through(finder if local else cast("RemoteFinder", finder).under(backend.preset))

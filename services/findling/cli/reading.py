@@ -52,7 +52,7 @@ def read(
 
     An object's name is its text. U+002F names a character by its code, where a file name cannot hold it.
     """
-    from findling.cli.inputs import as_scenes, gather_examples, gather_files
+    from findling.cli.inputs import as_scenes, gather_examples, gather_files, names_examples
     from findling.cli.run import search_all
     from findling.cli.transcript import Transcript
 
@@ -61,7 +61,7 @@ def read(
         raise InputError("give a catalog of glyphs or a --font, and then the scenes")
     search = Search(min_score=min_score, region=region, angle=angle, jobs=jobs)
     examples = client.font_examples(font, characters) if font else []
-    if catalog and not font and Path(catalog).is_dir():
+    if catalog and not font and Path(catalog).is_dir() and names_examples(catalog, Cutting(), backend):
         examples, catalog = gather_examples([catalog], Cutting()), None
     files, empty_folders = gather_files(paths)
     scenes = as_scenes(files)

@@ -1,6 +1,5 @@
 """The command that follows objects through a video: `track`."""
 
-import os
 import signal
 import sys
 from contextlib import ExitStack
@@ -55,13 +54,13 @@ def track(
     With a video alone, --box marks the object in its first frame.
     """
     from findling.cli.destinations import check_destinations
-    from findling.cli.inputs import STDIN, files_of, gather_examples
+    from findling.cli.inputs import STDIN, files_of, gather_examples, names_examples
     from findling.cli.track_report import check_film, report
     from findling.client.tracker import Tracker
     from findling.library.tracking.video import Video
 
     name, path = _target_and_video(paths, cutting)
-    examples = gather_examples([name], cutting) if name and os.path.lexists(name) else []
+    examples = gather_examples([name], cutting) if name and names_examples(name, cutting, backend) else []
     check_film(outputs.draw)
     written = filter(None, (outputs.mot, outputs.draw))
     inputs = filter(None, (Path(path), backend.pipeline, backend.ca, *files_of([], examples)))
@@ -75,7 +74,7 @@ def track(
         if examples:
             target = stack.enter_context(backend.example_finder(examples))
         elif name:
-            target = _catalog(name, cutting, backend, stack)
+            target = _catalog(name, backend, stack)
         else:
             target, wanted = _marked(cutting, wanted, backend, stack), replace(wanted, objects=None)
         report(Tracker(target, search_every=search_every, **wanted.wishes).track(video), video, outputs)
@@ -88,16 +87,14 @@ def _target_and_video(paths: list[str], cutting: Cutting) -> tuple[str | None, s
     """No target means the box in the first frame."""
     if len(paths) > 2:
         raise InputError("track takes one example or catalog, and one video")
-    if paths[0] != paths[-1]:
+    if len(paths) == 2:
         return paths[0], paths[-1]
     if cutting.box is None or cutting != Cutting(box=cutting.box):
         raise InputError("give an example or a catalog before the video, or only a --box in its first frame")
     return None, paths[-1]
 
 
-def _catalog(name: str, cutting: Cutting, backend: Backend, stack: ExitStack) -> "Finder":
-    if cutting != Cutting():
-        raise NotFoundError(f"{name}: no such file or directory")
+def _catalog(name: str, backend: Backend, stack: ExitStack) -> "Finder":
     try:
         return stack.enter_context(backend.catalog_finder(name))
     except NotFoundError as error:
