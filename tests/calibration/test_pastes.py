@@ -165,11 +165,3 @@ def test_a_catalog_that_is_never_found_still_gets_its_findings():
     state, _ = outcome(brief("a"), missed=["a0", "a1", "a2", "a3"])
     figures = dict(CALIBRATOR.findings(brief("a"), state).figures)
     assert (figures["Recall of known views"], figures["Found reliably"]) == ("0% of 12 pastes", "at no size")
-
-
-def test_a_sketch_that_is_found_on_a_paste_changes_nothing():
-    asked = brief("a")
-    plain, _ = outcome(asked)
-    state, _ = outcome(asked, strays=[Stray("sketch", 3.0, on="a"), Stray("sketch", 3.0, on="")])
-    assert CALIBRATOR.findings(asked, state).figures == CALIBRATOR.findings(asked, plain).figures
-    assert scored(state, asked, "a", "sketch") == scored(plain, asked, "a", "sketch")

@@ -9,9 +9,10 @@ from findling.client import Example, open_library
 from findling.pipeline.routes import DEFAULT_ROUTE, Step
 from tests.cli.conftest import findling, pictures  # noqa: F401 - Fixtures.
 from tests.gateway.cluster import Cluster
-from tests.pictures import background, textured_object
+from tests.pictures import background, flat, paste, textured_object
 from tests.pipeline.rig import until
 from tests.servers import RabbitMQ
+from tests.stages.test_sketches import drawn, house
 
 BRIEFLY = {"scenes_per_object": 2, "empty_scenes": 2}
 
@@ -41,6 +42,17 @@ def test_the_command_shuts_out_what_the_backgrounds_pass_for(findling):  # noqa:
     assert (
         "--report writes .html" in findling("calibrate", "shop", "--report", "scenes/a.png", status=2).stderr
     )
+
+
+def test_a_sketch_beside_an_objects_photos_changes_nothing():
+    photo, sketch = Example(house((200, 60, 40)), "house", "a"), Example(drawn(), "house", "b", sketch=True)
+    others = [paste(flat(size=(320, 240)), house((30, 30, 160)), (160, 120))]  # Only the sketch finds this.
+    with open_library(route=(*DEFAULT_ROUTE, Step("calibration", "pastes", BRIEFLY))) as library:
+        library.add("alone", photo)
+        library.add("both", [photo, sketch])
+        alone, both = (library.calibrate(name, backgrounds=others) for name in ("alone", "both"))
+        assert (both.figures, both.advice) == (alone.figures, alone.advice)
+        assert [found.view for found in library.finder("both").find(others[0])] == ["b"]
 
 
 def test_a_job_whose_gateway_and_worker_are_killed_ends_as_on_one_machine(tmp_path):

@@ -121,8 +121,6 @@ def _absentees(object: str, keys: Sequence[str], spare: Sequence[bool]) -> list[
 def _concluded(before: Notes, trials: Sequence[Notes]) -> Notes:
     """The notes with the fresh objects' fits, and with no view spare whose absence was felt."""
     fresh, seen = _unfitted(before), Notes.join(trials)
-    # An object that has only sketches is found in the trials too, but gets no fit.
-    seen = seen.about({subject.object for subject in before.subjects})
     # An old object's rate of false hits stands, but it may be mistaken for a new one.
     strays = [stray for stray in seen.strays if stray.on or stray.object in fresh]
     fits = [fit_score(object, seen, len(trials)) for object in fresh]

@@ -17,13 +17,14 @@ class LooseViews:
     def __init__(
         self, recogniser: Recogniser, views: Sequence[View], backgrounds: Sequence[bytes], context: Context
     ) -> None:
-        enrolled = context.spread(lambda view: recogniser.enrol(view, context), views)
+        photos = [view for view in views if not view.sketch]  # No calibration applies to what a sketch finds.
+        enrolled = context.spread(lambda view: recogniser.enrol(view, context), photos)
         self._learners = recogniser.learners
         self._enrolled = {one.view.key: one for one in enrolled}
         self._backgrounds = {hashlib.sha256(file).hexdigest(): file for file in backgrounds}
 
     def brief(self, false_hits: float = FALSE_HITS) -> Brief:
-        photos = (one.view for one in self._enrolled.values() if not one.view.sketch)
+        photos = (one.view for one in self._enrolled.values())
         views = [Listing(view.object, view.name, view.key) for view in photos if not is_negative(view.object)]
         check_photos(views)
         return Brief(tuple(sorted(views)), tuple(sorted(self._backgrounds)), false_hits)
