@@ -7,7 +7,7 @@ import pytest
 from findling.client import Example, Finder, InputError, Marked, Tracker
 from findling.shared.geometry import project
 from findling.shared.products import Scene
-from tests.pictures import background, pasted_box
+from tests.pictures import background, label, pasted_box
 from tests.tracking.films import SIZE, SOAP, TEA, overlap, shot
 
 
@@ -88,6 +88,22 @@ def test_copies_keep_their_numbers_as_they_cross(finder):
     assert len(last) == 2
     for found in last:
         assert overlap(found, *paths[-1][found.track != rightwards]) > 0.7
+
+
+@pytest.mark.parametrize("gap", [0, 4], ids=["swapped", "after it left"])
+@pytest.mark.parametrize(
+    ("negative", "wishes"), [(True, {}), (True, {"most": 1}), (False, {"objects": "light"})]
+)
+def test_a_track_keeps_off_a_look_alike_that_the_catalog_knows(gap, negative, wishes):
+    light, zero = label("Cola light"), label("Cola zero")
+    finder = Finder([Example(light, "light"), Example(zero, "zero", negative=negative)])
+    here, there = ((80, 60), 0.6), ((240, 140) if gap else (80, 60), 0.6)
+    frames = [shot((light, *here))] * 3 + [shot()] * gap + [shot((zero, *there))] * 14
+    results = run(finder, frames + [shot((zero, *there), (light, (80, 150), 0.6))] * 12, **wishes)
+    assert not [d for result in results[3 if gap else 6 : len(frames)] for d in result if d.state == "seen"]
+    (found,) = results[-1]
+    assert (found.track, found.state) == (1, "seen")
+    assert overlap(found, light, (80, 150), 0.6) > 0.8
 
 
 def test_a_newcomer_gets_the_next_number_unless_there_is_no_room(finder):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from findling.client import InputError, NotFoundError
 from findling.library.tracking.video import Video
+from tests import files
 from tests.tracking.films import TEA, shot, write_video
 
 FRAME = shot((TEA, (60, 50)))
@@ -16,13 +18,13 @@ def read(source):
 @pytest.mark.parametrize("flip", [False, True])
 @pytest.mark.parametrize("turn", [0, 90, 180, -90])
 def test_frames_come_as_displayed(tmp_path, turn, flip):
-    (still,), _ = read(write_video(tmp_path / "v.mp4", [FRAME], turn=turn, flip=flip))
+    (still, _), _ = read(write_video(tmp_path / "v.mp4", [FRAME] * 2, turn=turn, flip=flip))
     displayed = np.rot90(FRAME, turn // 90)[:, :: -1 if flip else 1]
     assert np.abs(still.pixels.astype(int) - displayed).mean() < 4
 
 
 def test_wide_pixels_are_made_square(tmp_path):
-    (still,), _ = read(write_video(tmp_path / "v.mp4", [FRAME], aspect=2))
+    (still, _), _ = read(write_video(tmp_path / "v.mp4", [FRAME] * 2, aspect=2))
     assert still.pixels.shape == (200, 640, 3)
 
 
@@ -56,3 +58,19 @@ def test_what_is_no_video_is_refused(tmp_path):
         (tmp_path / "v.mp4").write_bytes(contents)
         with pytest.raises(InputError, match="not a video"):
             read(tmp_path / "v.mp4")
+
+
+def test_what_ffmpeg_would_play_but_is_no_video_is_refused(tmp_path):
+    jpeg = files.encoded(Image.fromarray(FRAME), "jpg")
+    for name, contents, message in [
+        ("scan.pdf", files.paged([FRAME] * 3, "pdf"), "no video"),
+        ("notes.txt", b"Some notes.\n" * 200, "no video"),
+        ("photo.jpg", jpeg, "a picture, not a video"),
+        ("scan.tif", files.paged([FRAME] * 3, "tif"), "a picture, not a video"),
+    ]:
+        (tmp_path / name).write_bytes(contents)
+        with pytest.raises(InputError, match=message):
+            read(tmp_path / name)
+    for contents in (jpeg * 3, (b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n") * 3):
+        (tmp_path / "camera").write_bytes(contents)
+        assert len(read(tmp_path / "camera")[0]) == 3

@@ -150,6 +150,11 @@ class Finder:
         )
         return self._recogniser.verify(scene, hypotheses, self._models, self._context(wishes, False))
 
+    def identify(self, scene: Scene, **wishes: Unpack[Wishes]) -> Detections:
+        """As `find`, with what the negatives have won."""
+        context = Context(replace(query_of(wishes), negatives=True))
+        return self._search(named(scene.pixels), False, context).detections
+
     def _context(self, wishes: Wishes, trace: bool) -> Context:
         query = query_of(wishes)
         check_objects(query.objects, self.objects)

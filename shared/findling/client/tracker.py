@@ -14,7 +14,7 @@ from findling.client.results import Result
 from findling.library.examples import Example
 from findling.library.tracking.cells import Frame
 from findling.library.tracking.track import TrackedDetection
-from findling.library.tracking.tracks import Tracks
+from findling.library.tracking.tracks import Stages, Tracks
 from findling.library.tracking.video import USUAL_RATE, Video, VideoSource
 from findling.pipeline.blas import serial_blas
 from findling.shared.errors import InputError
@@ -132,19 +132,19 @@ class Tracker:
         if isinstance(self._target, Marked):
             box, object, learn = self._target
             example = Example(frame.pixels, object, FIRST_FRAME, box=box, origin=f"the {FIRST_FRAME}")
-            self._tracks = self._tracks_of(learn(example), most=1)
+            self._tracks = Tracks(self._stages(learn(example))._replace(identify=None), self._search_every, 1)
             self._tracks.start(frame, _as_found(object, Box(*box).clipped(*frame.size), frame.size))
         else:
-            self._tracks = self._tracks_of(self._target, self._wishes.get("most"))
+            self._tracks = Tracks(self._stages(self._target), self._search_every, self._wishes.get("most"))
             self._tracks.advance(frame)
 
-    def _tracks_of(self, finder: Finder, most: int | None) -> Tracks:
+    def _stages(self, finder: Finder) -> Stages:
         anywhere: Wishes = {**self._wishes, "region": None}  # A crop has other coordinates.
-        return Tracks(
+        anything: Wishes = {**anywhere, "objects": None, "most": None, "scale": None, "angle": None}
+        return Stages(
             lambda scene: finder.find(scene.pixels, **self._wishes).detections,
             lambda scene, priors: finder.verify(scene, priors, **anywhere),
-            self._search_every,
-            most,
+            lambda scene: finder.identify(scene, **anything),
         )
 
 

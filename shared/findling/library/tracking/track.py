@@ -47,6 +47,9 @@ class TrackedDetection(Detection):
 class Track:
     state: State
     strength: float
+    unnamed_for = 0.0
+    """Frames since a search last said what it is. Infinite if it may have moved to a look-alike."""
+    _is_verified = True
     _anchor: Anchor
     _first: Anchor
     """The anchor that the follower began with, which has the follower's own box."""
@@ -84,7 +87,8 @@ class Track:
                 trust *= min(1.0, self._strength(sighting))
                 self._velocity = self._velocity + trust * (measured - self._velocity)
             self._see(frame, sighting)
-        if self._has_left(frame) or frame.time - self.seen_at > COASTS:
+        self.unnamed_for += 1
+        if self._has_left(frame):
             self.state = "lost"
 
     @property
@@ -95,7 +99,8 @@ class Track:
     def hide(self) -> None:
         """Go by its motion alone in this frame."""
         self._pose, self._velocity, self.seen_at = self._expected
-        self.state, self.strength = "hidden", 0.0
+        self.state = "lost" if self._time - self.seen_at > COASTS else "hidden"
+        self.strength, self.unnamed_for = 0.0, math.inf
 
     def sweep(self, frame: Frame, taken: list[Box]) -> None:
         """Look for its learned views in a part of the whole frame, but not where other objects are."""
@@ -115,6 +120,14 @@ class Track:
         if self._waited >= LESSON_EVERY and self.strength >= TEACHES and self._sighting.visible >= UNCOVERED:
             self._follower.learn(frame, self._pose)
             self._waited = 0
+
+    def verified(self, frame: Frame, detection: Detection | None) -> None:
+        """Take in what verification made of its pose. When that stops being sure, its name is in doubt."""
+        was_verified, self._is_verified = self._is_verified, bool(detection and detection.score >= SURE)
+        if was_verified and not self._is_verified:
+            self.unnamed_for = math.inf
+        if detection:
+            self.correct(frame, detection)
 
     def correct(self, frame: Frame, detection: Detection) -> None:
         """Take the pose of a detection at its place, if that is the better one.
@@ -181,7 +194,7 @@ class Track:
         self.state, self.strength, self._time, self.seen_at = "seen", 1.0, frame.time, frame.time
 
     def _return(self, frame: Frame, sighting: Sighting) -> None:
-        self._velocity = np.zeros(2)
+        self._velocity, self.unnamed_for, self._is_verified = np.zeros(2), math.inf, True
         self._see(frame, sighting)
         self._expected = self._pose, self._velocity, frame.time
 

@@ -1,35 +1,38 @@
 """All the tracks of one video, and when the stages are asked about them."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import count
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from findling.library.tracking.anchor import is_cut
 from findling.library.tracking.cells import Frame
-from findling.library.tracking.track import SAME, Track, TrackedDetection, overlaps
+from findling.library.tracking.crops import Search, Verify, found_near, verified_near
+from findling.library.tracking.track import SAME, SURE, Track, TrackedDetection, overlaps
 from findling.shared.arrays import Floats
-from findling.shared.geometry import Box, translation
-from findling.shared.products import Detection, Detections, Mask, Scene
-
-Search: TypeAlias = Callable[[Scene], Detections]
-Verify: TypeAlias = Callable[[Scene, Sequence[Detection]], Detections]
+from findling.shared.products import Detection, Detections, Scene
 
 VERIFY_EVERY = 6  # Frames, for each track that is seen.
-MARGIN = 0.4  # Of a box's longer side, around it in the crop that is verified.
 MERGED = 0.6  # The overlap from which two tracks follow one thing.
 MISSED = 5.0  # Seconds for which searches are more frequent after an object was last seen.
 STRAYS = 4.0  # In its own sizes, how far a hidden object can be from its predicted place. Further is a copy.
 REMEMBERED = 16  # Lost tracks, the latest. Each keeps about 3 MB.
 
 
+class Stages(NamedTuple):
+    search: Search
+    """For what is wanted."""
+    verify: Verify
+    identify: Search | None
+    """For every object and negative. None if there is just one, so that nothing can be mistaken for it."""
+
+
 class Tracks:
-    def __init__(self, search: Search, verify: Verify, search_every: int, most: int | None) -> None:
-        self._search, self._verify, self._search_every, self._most = search, verify, search_every, most
+    def __init__(self, stages: Stages, search_every: int, most: int | None) -> None:
+        self._stages, self._search_every, self._most = stages, search_every, most
         self._tracks: list[Track] = []
+        self._decoys: list[Track] = []
+        """Look-alikes that a track once went to. They are followed to keep it off, and never reported."""
         self._numbers = count(1)
         self._frames, self._searched = 0, -math.inf
 
@@ -39,19 +42,21 @@ class Tracks:
 
     def advance(self, frame: Frame) -> None:
         """Bring every track to this frame."""
-        present = self._in("seen", "hidden")
+        present = self._in("seen", "hidden") + self._decoys
         for track, shared in zip(present, _mutual(present), strict=True):
             track.follow(frame, crowded=shared.any())
         self._part_merged()
         if self._search_is_due(frame):
             self._searched = self._frames
-            self._assign(frame, self._search(Scene(frame.pixels)))
+            self._assign(frame, self._stages.search(Scene(frame.pixels)))
         else:
             self._verify_some(frame)
             if missing := self._in("hidden") + self._returnable():
-                missing[self._frames % len(missing)].sweep(frame, [track.box for track in self._in("seen")])
-        for track in self._in("seen"):
+                missing[self._frames % len(missing)].sweep(frame, [track.box for track in self._in_sight()])
+        self._identify_some(frame)
+        for track in self._in_sight():
             track.learn(frame)
+        self._decoys = [decoy for decoy in self._decoys if decoy.state != "lost"]
         for track in sorted(self._in("lost"), key=lambda track: -track.seen_at)[REMEMBERED:]:
             self._tracks.remove(track)
         self._frames += 1
@@ -62,6 +67,9 @@ class Tracks:
 
     def _in(self, *states: str) -> list[Track]:
         return [track for track in self._tracks if track.state in states]
+
+    def _in_sight(self) -> list[Track]:
+        return [track for track in self._tracks + self._decoys if track.state == "seen"]
 
     @property
     def _is_full(self) -> bool:
@@ -78,20 +86,41 @@ class Tracks:
 
     def _part_merged(self) -> None:
         """Of two tracks in one place, the weaker is behind the other."""
-        seen = self._in("seen")
+        seen = self._in_sight()
         for first, second in zip(*np.nonzero(np.triu(_mutual(seen)) > MERGED), strict=True):
             min(seen[first], seen[second], key=lambda track: track.claim).hide()
 
     def _verify_some(self, frame: Frame) -> None:
         for track in self._in("seen"):
             if (self._frames + track.number) % VERIFY_EVERY == 0:
-                found = _verified_near(frame, track.report(), self._verify)
-                own = (d for d in found if d.object == track.object)
-                if detection := next((d for d in own if overlaps([d.box], [track.box])[0, 0] > SAME), None):
-                    track.correct(frame, detection)
+                found = verified_near(frame, track.report(), self._stages.verify)
+                track.verified(frame, next((d for d in found if _shows(d, track)), None))
+
+    def _identify_some(self, frame: Frame) -> None:
+        """Verification knows only a track's own views. In a search, its look-alikes compete with them."""
+        for track in self._in("seen"):
+            if self._stages.identify and track.unnamed_for >= self._search_every:
+                track.unnamed_for = 0
+                found = found_near(frame, track.box, self._stages.identify)
+                rivals = [
+                    d for d in found if d.score >= SURE and not d.ambiguous and _is_at(d, track, MERGED)
+                ]
+                if rivals and not any(_shows(detection, track) for detection in found):
+                    self._give_way(frame, track, rivals[0])
+
+    def _give_way(self, frame: Frame, track: Track, rival: Detection) -> None:
+        """It is behind a rival that was followed to this place, and else has strayed onto one."""
+        followed = [one for one in self._in("seen", "hidden") + self._decoys if _shows(rival, one)]
+        if followed:
+            track.hide()
+            followed[0].renew(frame, rival)
+        else:
+            track.state = "lost"
+            self._decoys.append(Track(0, frame, rival))
 
     def _assign(self, frame: Frame, detections: Detections) -> None:
         """Each detection confirms a track that is seen there, or else renews one, or else starts one."""
+        self._decoys = [one for one in self._decoys if not any(_is_at(d, one, MERGED) for d in detections)]
         seen = self._in("seen")
         shared = overlaps([detection.box for detection in detections], [track.box for track in seen])
         owners = set()
@@ -100,6 +129,7 @@ class Tracks:
             if own.max(initial=0) >= SAME:
                 owners.add(owner := seen[own.argmax()])
                 owner.correct(frame, detection)
+                owner.unnamed_for = 0
             elif row.max(initial=0) < MERGED:
                 self._renew_or_start(frame, detection)
 
@@ -116,34 +146,15 @@ class Tracks:
             self.start(frame, detection)
 
 
+def _is_at(detection: Detection, track: Track, overlap: float) -> bool:
+    return bool(overlaps([detection.box], [track.box])[0, 0] > overlap)
+
+
+def _shows(detection: Detection, track: Track) -> bool:
+    return detection.object == track.object and _is_at(detection, track, SAME)
+
+
 def _mutual(tracks: list[Track]) -> Floats:
     """How much each overlaps each other."""
     boxes = [track.box for track in tracks]
     return overlaps(boxes, boxes) * (1 - np.eye(len(tracks)))
-
-
-def _verified_near(frame: Frame, prior: Detection, verify: Verify) -> list[Detection]:
-    """What verification makes of a pose. It is shown only a crop, so the frame's size costs nothing."""
-    x, y, width, height = prior.box
-    margin = MARGIN * max(width, height)
-    crop = Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin).clipped(*frame.size)
-    left, top, width, height = map(int, crop)
-    scene = Scene(np.ascontiguousarray(frame.pixels[top : top + height, left : left + width]))
-    found = verify(scene, [_shifted(prior, -left, -top)])
-    if any(map(is_cut, found)):  # It has outgrown its box, as an object does that comes into the frame.
-        return list(verify(Scene(frame.pixels), [prior]))
-    return [_uncropped(detection, left, top, frame.size) for detection in found]
-
-
-def _shifted(detection: Detection, x: int, y: int) -> Detection:
-    box, center = detection.box, (detection.center[0] + x, detection.center[1] + y)
-    transform = translation(x, y) @ detection.transform
-    return replace(detection, box=Box(box.x + x, box.y + y, *box[2:]), center=center, transform=transform)
-
-
-def _uncropped(detection: Detection, left: int, top: int, size: tuple[int, int]) -> Detection:
-    def placed(mask: Mask) -> Mask:
-        return Mask(mask.left + left, mask.top + top, mask.patch, size)
-
-    silhouette = detection.silhouette and placed(detection.silhouette)
-    return replace(_shifted(detection, left, top), mask=placed(detection.mask), silhouette=silhouette)

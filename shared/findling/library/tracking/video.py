@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple, Self, TypeAlias
 
@@ -21,6 +22,8 @@ VideoSource: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 USUAL_RATE = Fraction(30)  # Frames a second, where nothing says.
 MISSING = 0.5  # Seconds. A video that ends this much before its header says was cut off.
+TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg plays a text file as a terminal would show it.
+MOTION_JPEG = b"\xff\xd8", b"--"  # How one begins: with a picture, or with a multipart boundary.
 
 
 class Still(NamedTuple):
@@ -44,7 +47,7 @@ class Video:
         with blaming_codecs(self.name, "not a video that can be read"):
             self._file = av.open(source, "r", metadata_errors="replace")
         stream = self._file.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or not stream.codec_context:
+        if not isinstance(stream, av.VideoStream) or not _is_film(stream):
             self.close()
             raise InputError(f"{self.name}: there is no video in this file")
         self._stream, stream.thread_type = stream, "SLICE"  # Threads by frame would swallow errors.
@@ -54,7 +57,7 @@ class Video:
 
     def __iter__(self) -> Iterator[Still]:
         converter, size, start, time = VideoReformatter(), None, None, -1 / float(self.rate)
-        for frame in self._decoded():
+        for frame in self._frames():
             check_pixels(frame.width, frame.height)
             size = size or (round(frame.width * (self._stream.sample_aspect_ratio or 1)), frame.height)
             # Timestamps can be missing, and start again where recordings were joined.
@@ -63,8 +66,6 @@ class Video:
             time = time + 1 / float(self.rate) if frame.time is None or start is None else frame.time - start
             pixels = converter.reformat(frame, *size, "rgb24", threads=1).to_ndarray()
             yield Still(_upright(np.asarray(pixels, np.uint8), frame), max(time, 0.0))
-        if size is None:
-            raise InputError(f"{self.name}: no frame of this video can be read")
 
     def close(self) -> None:
         self._file.close()
@@ -75,11 +76,22 @@ class Video:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        frames = self._decoded()
+        first = list(islice(frames, 2))
+        if not first:
+            raise InputError(f"{self.name}: no frame of this video can be read")
+        if len(first) == 1 and not self.damage:
+            raise InputError(f"{self.name}: this is a picture, not a video; use find or detect")
+        return chain(first, frames)
+
     def _decoded(self) -> Iterator[av.VideoFrame]:
         """The frames that can be decoded. As in a player, a bad one does not end the video."""
         packets = 0
         try:
             for packet in self._file.demux(self._stream):
+                if not packets and self._file.format.name == "mjpeg":
+                    self._check_start(bytes(packet))
                 packets += packet.size > 0
                 try:
                     yield from self._stream.decode(packet)
@@ -90,6 +102,11 @@ class Video:
         if self.frames and self._file.format.name != "avi" and self.frames - packets > MISSING * self.rate:
             self.damage = f"{self.name}: the video is cut off after {packets} of its {self.frames} frames"
 
+    def _check_start(self, start: bytes) -> None:
+        """FFmpeg takes any file with JPEGs in it for Motion JPEG, such as a PDF or a ZIP."""
+        if not start.lstrip().startswith(MOTION_JPEG):
+            raise InputError(f"{self.name}: there is no video in this file")
+
 
 @contextmanager
 def blaming_codecs(name: str, problem: str) -> Iterator[None]:
@@ -99,6 +116,11 @@ def blaming_codecs(name: str, problem: str) -> Iterator[None]:
         raise NotFoundError(f"{name}: no such file or directory") from error
     except av.FFmpegError as error:
         raise InputError(f"{name}: {problem} ({error.strerror})") from error
+
+
+def _is_film(stream: av.VideoStream) -> bool:
+    is_cover = av.stream.Disposition.attached_pic in stream.disposition
+    return bool(stream.codec_context) and stream.codec_context.name not in TEXT_CODECS and not is_cover
 
 
 def _upright(pixels: Bytes, frame: av.VideoFrame) -> Bytes:
