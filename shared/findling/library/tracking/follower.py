@@ -1,6 +1,7 @@
 """One object's looks, learned from the video itself, and the search for them near a place."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -50,14 +51,19 @@ class Follower:
         self._silhouette = Silhouette(self._around(frame, self.first_pose))
         self._lessons = 0
 
-    def look(self, frame: Frame, pose: Floats, reach: float, side: int = WINDOW) -> Sighting:
-        """The best place in a window about `pose`. Places `reach` cells away count for a fifth less."""
+    def look(
+        self, frame: Frame, pose: Floats, reach: float, side: int = WINDOW, taken: Sequence[Box] = ()
+    ) -> Sighting:
+        """The best place in a window about `pose` that is not `taken`. At `reach` cells it counts a fifth less."""
         window = frame.window(pose, (side, side))
         response = self._filter.respond(describe(window))
         colour = box_means(_by_cell(self._colours.belief(window)), self._cells)[1:-1, 1:-1]
         down, across = (np.arange(length) - length // 2 for length in response.shape)
         merit = response + COLOUR_WEIGHT * colour
         nearness = 1 / (1 + (down[:, None] ** 2 + across**2) / (2 * reach) ** 2)
+        for box in taken:  # Nor one whose middle is within a box's size of its middle.
+            own = Box.around(project(np.linalg.inv(pose), box.corners))
+            nearness[np.ix_(abs(down - own.center[1]) < own.height, abs(across - own.center[0]) < own.width)] = 0
         row, column = divmod(int((merit * nearness).argmax()), len(across))
         shift = across[column] + _vertex(merit[row], column), down[row] + _vertex(merit[:, column], row)
         found = pose @ translation(*shift)

@@ -1,6 +1,7 @@
 """One object through time: seen, hidden for a while, or lost."""
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Literal, TypeAlias
@@ -21,10 +22,13 @@ State: TypeAlias = Literal["seen", "hidden", "lost"]
 HOLDS = 0.2  # Below this an object is hidden. Lower follows it through more, and onto more occluders.
 RETURNS = 0.35  # What it takes to be seen again near the predicted place,
 FOUND = 0.55  # and anywhere else.
+AROUND = 112  # Cells a side, in which doubles are sought. More meets a fast one in time, and costs more.
+DOUBLE = 0.6  # With this share of a track's strength, another thing could be taken for it.
 TEACHES, UNCOVERED = 0.35, 0.65  # Nothing is learned from a weaker sighting, or a less visible one.
 USUAL = 0.3, 0.55  # The range of the usual response.
 LESSON_EVERY = 2  # Frames.
 REACH, CROWDED_REACH = 9.0, 1.5  # In cells, of the search about a predicted place.
+TREMBLES = 1.0  # In cells. A smaller jerk of the camera is as likely an error of its measure.
 AGILITY, CROWDED_AGILITY = 0.06, 0.24  # Seconds in which the velocity follows a change.
 COASTS = 1.5  # Seconds for which a hidden object has a predicted box.
 GLIDE = 0.6  # Seconds in which its velocity fades.
@@ -70,14 +74,20 @@ class Track:
     def box(self) -> Box:
         return self._anchor.box(self._pose)
 
-    def follow(self, frame: Frame, crowded: bool) -> None:
-        """Look about where its motion leads. Among others, which may look like it, motion counts for more."""
-        before, elapsed = self._pose, frame.time - self._time
+    def follow(self, frame: Frame, jerk: Floats, crowded: bool) -> None:
+        """Look about where its motion leads, and the camera's `jerk`.
+
+        Among others, which may look like it, motion counts for more.
+        """
+        last, elapsed = self._pose, frame.time - self._time
+        if _cells_apart(last, jerked := translation(*jerk) @ last) > TREMBLES:
+            self._pose = jerked
+        before = self._pose
         self._predict(frame.time)
         sighting = self._follower.look(frame, self._pose, CROWDED_REACH if crowded else REACH)
-        if self.state == "seen" and _cells_apart(before, self._pose) > REACH:
+        if self.state == "seen" and _cells_apart(last, self._pose) > REACH:
             # A screen recording pauses while nothing moves, so a long gap need not be a long way.
-            sighting = max(sighting, self._follower.look(frame, before, REACH), key=self._strength)
+            sighting = max(sighting, self._follower.look(frame, last, REACH), key=self._strength)
         if self._strength(sighting) < (HOLDS if self.state == "seen" else RETURNS):
             self.hide()
         else:
@@ -113,6 +123,15 @@ class Track:
         is_free = overlaps([self._anchor.box(sighting.pose)], taken).max(initial=0) < SAME
         if is_free and self._strength(sighting) >= FOUND:
             self._return(frame, sighting)
+
+    def double(self, frame: Frame, taken: list[Box]) -> "Track | None":
+        """A track of something nearby that looks just like it, and is not in one of the `taken` boxes."""
+        sighting = self._follower.look(frame, self._pose, math.inf, AROUND, taken)
+        if self._strength(sighting) < max(FOUND, DOUBLE * self.strength):
+            return None
+        double = deepcopy(self)
+        double._return(frame, sighting)
+        return double
 
     def learn(self, frame: Frame) -> None:
         """Learn the object's present looks, unless something may be in front of it."""

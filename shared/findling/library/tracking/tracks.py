@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from findling.library.tracking.camera import Camera
 from findling.library.tracking.cells import Frame
 from findling.library.tracking.crops import Search, Verify, found_near, verified_near
 from findling.library.tracking.track import SAME, SURE, Track, TrackedDetection, overlaps
@@ -13,6 +14,8 @@ from findling.shared.arrays import Floats
 from findling.shared.products import Detection, Detections, Scene
 
 VERIFY_EVERY = 6  # Frames, for each track that is seen.
+LOOK_AROUND_EVERY = 6
+DECOYS = 4
 MERGED = 0.6  # The overlap from which two tracks follow one thing.
 MISSED = 5.0  # Seconds for which searches are more frequent after an object was last seen.
 STRAYS = 4.0  # In its own sizes, how far a hidden object can be from its predicted place. Further is a copy.
@@ -33,18 +36,21 @@ class Tracks:
         self._tracks: list[Track] = []
         self._decoys: list[Track] = []
         """Look-alikes that a track once went to. They are followed to keep it off, and never reported."""
+        self._camera = Camera()
         self._numbers = count(1)
         self._frames, self._searched = 0, -math.inf
 
     def start(self, frame: Frame, detection: Detection) -> None:
         self._tracks.append(Track(next(self._numbers), frame, detection))
         self._searched = self._frames
+        self._camera.jerk(frame, [])
 
     def advance(self, frame: Frame) -> None:
         """Bring every track to this frame."""
         present = self._in("seen", "hidden") + self._decoys
+        jerk = self._camera.jerk(frame, [track.box for track in present])
         for track, shared in zip(present, _mutual(present), strict=True):
-            track.follow(frame, crowded=shared.any())
+            track.follow(frame, jerk, crowded=shared.any())
         self._part_merged()
         if self._search_is_due(frame):
             self._searched = self._frames
@@ -54,6 +60,8 @@ class Tracks:
             if missing := self._in("hidden") + self._returnable():
                 missing[self._frames % len(missing)].sweep(frame, [track.box for track in self._in_sight()])
         self._identify_some(frame)
+        if self._is_full:
+            self._look_for_doubles(frame)
         for track in self._in_sight():
             track.learn(frame)
         self._decoys = [decoy for decoy in self._decoys if decoy.state != "lost"]
@@ -108,6 +116,13 @@ class Tracks:
                 if rivals and not any(_shows(detection, track) for detection in found):
                     self._give_way(frame, track, rivals[0])
 
+    def _look_for_doubles(self, frame: Frame) -> None:
+        """Where copies get no track of their own, one that passes would take a track along."""
+        for track in self._in("seen"):
+            if (self._frames + track.number) % LOOK_AROUND_EVERY == 0 and len(self._decoys) < DECOYS:
+                taken = [one.box for one in self._in("seen", "hidden") + self._decoys]
+                self._decoys += filter(None, [track.double(frame, taken)])
+
     def _give_way(self, frame: Frame, track: Track, rival: Detection) -> None:
         """It is behind a rival that was followed to this place, and else has strayed onto one."""
         followed = [one for one in self._in("seen", "hidden") + self._decoys if _shows(rival, one)]
@@ -120,8 +135,9 @@ class Tracks:
 
     def _assign(self, frame: Frame, detections: Detections) -> None:
         """Each detection confirms a track that is seen there, or else renews one, or else starts one."""
-        self._decoys = [one for one in self._decoys if not any(_is_at(d, one, MERGED) for d in detections)]
-        seen = self._in("seen")
+        if not self._is_full:  # A decoy that is wanted gives way to a track.
+            self._decoys = [one for one in self._decoys if not any(_is_at(d, one, MERGED) for d in detections)]
+        seen = self._in_sight()
         shared = overlaps([detection.box for detection in detections], [track.box for track in seen])
         owners = set()
         for detection, row in zip(detections, shared, strict=True):
