@@ -3,11 +3,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import skimage.data
 
 from findling.client import Example, Finder, InputError, Marked, Tracker
 from findling.shared.geometry import project
 from findling.shared.products import Scene
-from tests.pictures import background, label, pasted_box
+from tests.pictures import background, label, paste, pasted_box
 from tests.tracking.films import SIZE, SOAP, TEA, overlap, shot
 
 
@@ -88,6 +89,22 @@ def test_copies_keep_their_numbers_as_they_cross(finder):
     assert len(last) == 2
     for found in last:
         assert overlap(found, *paths[-1][found.track != rightwards]) > 0.7
+
+
+@pytest.mark.parametrize("pace", [7, 3])
+def test_a_marked_object_is_not_taken_along_by_a_copy_that_passes_in_front(pace):
+    paths = [((TEA, (90 + pace * n, 95)), (TEA, (230 - pace * n, 105))) for n in range(140 // pace)]
+    (found,) = run(Marked(pasted_box(*paths[0][0])), (shot(*both) for both in paths))[-1]
+    assert overlap(found, *paths[-1][0]) > 0.7
+
+
+def test_a_small_object_is_followed_while_the_camera_shakes():
+    world = paste(skimage.data.coffee(), TEA, (300, 200), 0.3)
+    corners = np.array([140, 100]) + np.random.default_rng(0).integers(-18, 19, (12, 2))
+    frames = [world[y : y + SIZE[1], x : x + SIZE[0]] for x, y in corners]
+    results = run(Marked(pasted_box(TEA, (300, 200) - corners[0], 0.3)), frames)
+    for (found,), corner in zip(results, corners, strict=True):
+        assert overlap(found, TEA, (300, 200) - corner, 0.3) > 0.6
 
 
 @pytest.mark.parametrize("gap", [0, 4], ids=["swapped", "after it left"])

@@ -133,7 +133,7 @@ class Tracker:
             box, object, learn = self._target
             example = Example(frame.pixels, object, FIRST_FRAME, box=box, origin=f"the {FIRST_FRAME}")
             self._tracks = Tracks(self._stages(learn(example))._replace(identify=None), self._search_every, 1)
-            self._tracks.start(frame, _as_found(object, Box(*box).clipped(*frame.size), frame.size))
+            self._tracks.begin(frame, _as_found(object, Box(*box).clipped(*frame.size), frame.size))
         else:
             self._tracks = Tracks(self._stages(self._target), self._search_every, self._wishes.get("most"))
             self._tracks.advance(frame)

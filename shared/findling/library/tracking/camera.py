@@ -54,7 +54,13 @@ def _outside(points: Floats, boxes: list[Box], margin: Floats) -> Floats:
 
 def _flow(before: Bytes, now: Bytes, points: Floats) -> Floats:
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, now, points, points.copy(), winSize=(PATCH, PATCH), maxLevel=HALVINGS, minEigThreshold=TEXTURED
+        before,
+        now,
+        points,
+        points.copy(),
+        winSize=(PATCH, PATCH),
+        maxLevel=HALVINGS,
+        minEigThreshold=TEXTURED,
     )
     steps: Floats = (moved - points)[found.ravel() > 0]
     return steps

@@ -54,16 +54,20 @@ class Follower:
     def look(
         self, frame: Frame, pose: Floats, reach: float, side: int = WINDOW, taken: Sequence[Box] = ()
     ) -> Sighting:
-        """The best place in a window about `pose` that is not `taken`. At `reach` cells it counts a fifth less."""
+        """The best place in a window about `pose`, clear of the `taken` boxes.
+
+        Places `reach` cells away count for a fifth less.
+        """
         window = frame.window(pose, (side, side))
         response = self._filter.respond(describe(window))
         colour = box_means(_by_cell(self._colours.belief(window)), self._cells)[1:-1, 1:-1]
         down, across = (np.arange(length) - length // 2 for length in response.shape)
         merit = response + COLOUR_WEIGHT * colour
         nearness = 1 / (1 + (down[:, None] ** 2 + across**2) / (2 * reach) ** 2)
-        for box in taken:  # Nor one whose middle is within a box's size of its middle.
+        for box in taken:
             own = Box.around(project(np.linalg.inv(pose), box.corners))
-            nearness[np.ix_(abs(down - own.center[1]) < own.height, abs(across - own.center[0]) < own.width)] = 0
+            x, y = own.center
+            nearness[np.ix_(abs(down - y) < own.height, abs(across - x) < own.width)] = 0
         row, column = divmod(int((merit * nearness).argmax()), len(across))
         shift = across[column] + _vertex(merit[row], column), down[row] + _vertex(merit[:, column], row)
         found = pose @ translation(*shift)

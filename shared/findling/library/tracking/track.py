@@ -54,6 +54,7 @@ class Track:
     unnamed_for = 0.0
     """Frames since a search last said what it is. Infinite if it may have moved to a look-alike."""
     _is_verified = True
+    _touches_copy = False
     _anchor: Anchor
     _first: Anchor
     """The anchor that the follower began with, which has the follower's own box."""
@@ -74,11 +75,12 @@ class Track:
     def box(self) -> Box:
         return self._anchor.box(self._pose)
 
-    def follow(self, frame: Frame, jerk: Floats, crowded: bool) -> None:
+    def follow(self, frame: Frame, jerk: Floats, neighbours: list["Track"]) -> None:
         """Look about where its motion leads, and the camera's `jerk`.
 
         Among others, which may look like it, motion counts for more.
         """
+        crowded, self._touches_copy = bool(neighbours), any(one.object == self.object for one in neighbours)
         last, elapsed = self._pose, frame.time - self._time
         if _cells_apart(last, jerked := translation(*jerk) @ last) > TREMBLES:
             self._pose = jerked
@@ -222,7 +224,9 @@ class Track:
         self._time = self.seen_at = frame.time
         self._pose = sighting.pose
         if sighting.visible >= UNCOVERED:
-            self._pose = self._follower.recentred(frame, self._follower.reshaped(frame, sighting.pose))
+            self._pose = self._follower.reshaped(frame, sighting.pose)
+            if not self._touches_copy:  # Else their colours have one silhouette.
+                self._pose = self._follower.recentred(frame, self._pose)
             self._usual = float(np.clip(self._usual + 0.1 * (sighting.response - self._usual), *USUAL))
 
     def _strength(self, sighting: Sighting) -> float:

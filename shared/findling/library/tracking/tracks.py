@@ -1,7 +1,7 @@
 """All the tracks of one video, and when the stages are asked about them."""
 
 import math
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,7 @@ from findling.shared.arrays import Floats
 from findling.shared.products import Detection, Detections, Scene
 
 VERIFY_EVERY = 6  # Frames, for each track that is seen.
-LOOK_AROUND_EVERY = 6
-DECOYS = 4
+DECOYS = 3  # For each track, the nearest. Each costs about as much time as a track.
 MERGED = 0.6  # The overlap from which two tracks follow one thing.
 MISSED = 5.0  # Seconds for which searches are more frequent after an object was last seen.
 STRAYS = 4.0  # In its own sizes, how far a hidden object can be from its predicted place. Further is a copy.
@@ -35,22 +34,23 @@ class Tracks:
         self._stages, self._search_every, self._most = stages, search_every, most
         self._tracks: list[Track] = []
         self._decoys: list[Track] = []
-        """Look-alikes that a track once went to. They are followed to keep it off, and never reported."""
+        """Look-alikes, and copies with no track: followed to keep tracks off them, and never reported."""
         self._camera = Camera()
         self._numbers = count(1)
         self._frames, self._searched = 0, -math.inf
 
-    def start(self, frame: Frame, detection: Detection) -> None:
-        self._tracks.append(Track(next(self._numbers), frame, detection))
+    def begin(self, frame: Frame, marked: Detection) -> None:
+        """In place of the first frame's search."""
+        self._tracks.append(Track(next(self._numbers), frame, marked))
         self._searched = self._frames
         self._camera.jerk(frame, [])
 
     def advance(self, frame: Frame) -> None:
         """Bring every track to this frame."""
-        present = self._in("seen", "hidden") + self._decoys
+        present = self._with_decoys("seen", "hidden")
         jerk = self._camera.jerk(frame, [track.box for track in present])
         for track, shared in zip(present, _mutual(present), strict=True):
-            track.follow(frame, jerk, crowded=shared.any())
+            track.follow(frame, jerk, list(compress(present, shared)))
         self._part_merged()
         if self._search_is_due(frame):
             self._searched = self._frames
@@ -58,15 +58,14 @@ class Tracks:
         else:
             self._verify_some(frame)
             if missing := self._in("hidden") + self._returnable():
-                missing[self._frames % len(missing)].sweep(frame, [track.box for track in self._in_sight()])
+                taken = [track.box for track in self._with_decoys("seen")]
+                missing[self._frames % len(missing)].sweep(frame, taken)
         self._identify_some(frame)
         if self._is_full:
             self._look_for_doubles(frame)
-        for track in self._in_sight():
+        for track in self._with_decoys("seen"):
             track.learn(frame)
-        self._decoys = [decoy for decoy in self._decoys if decoy.state != "lost"]
-        for track in sorted(self._in("lost"), key=lambda track: -track.seen_at)[REMEMBERED:]:
-            self._tracks.remove(track)
+        self._forget()
         self._frames += 1
 
     def report(self) -> tuple[TrackedDetection, ...]:
@@ -76,8 +75,8 @@ class Tracks:
     def _in(self, *states: str) -> list[Track]:
         return [track for track in self._tracks if track.state in states]
 
-    def _in_sight(self) -> list[Track]:
-        return [track for track in self._tracks + self._decoys if track.state == "seen"]
+    def _with_decoys(self, *states: str) -> list[Track]:
+        return [track for track in self._tracks + self._decoys if track.state in states]
 
     @property
     def _is_full(self) -> bool:
@@ -92,9 +91,18 @@ class Tracks:
         pause = math.ceil(self._search_every / 3) if missed or not seen else self._search_every
         return seen != self._most and self._frames - self._searched >= pause
 
+    def _forget(self) -> None:
+        def distance(decoy: Track) -> float:
+            return min(math.dist(decoy.box.center, track.box.center) for track in self._tracks)
+
+        present = [decoy for decoy in self._decoys if decoy.state != "lost"]
+        self._decoys = sorted(present, key=distance)[: DECOYS * len(self._tracks)]
+        for track in sorted(self._in("lost"), key=lambda track: -track.seen_at)[REMEMBERED:]:
+            self._tracks.remove(track)
+
     def _part_merged(self) -> None:
         """Of two tracks in one place, the weaker is behind the other."""
-        seen = self._in_sight()
+        seen = self._with_decoys("seen")
         for first, second in zip(*np.nonzero(np.triu(_mutual(seen)) > MERGED), strict=True):
             min(seen[first], seen[second], key=lambda track: track.claim).hide()
 
@@ -119,13 +127,13 @@ class Tracks:
     def _look_for_doubles(self, frame: Frame) -> None:
         """Where copies get no track of their own, one that passes would take a track along."""
         for track in self._in("seen"):
-            if (self._frames + track.number) % LOOK_AROUND_EVERY == 0 and len(self._decoys) < DECOYS:
-                taken = [one.box for one in self._in("seen", "hidden") + self._decoys]
+            if (self._frames + track.number) % VERIFY_EVERY == 1:  # A frame after verification.
+                taken = [one.box for one in self._with_decoys("seen", "hidden")]
                 self._decoys += filter(None, [track.double(frame, taken)])
 
     def _give_way(self, frame: Frame, track: Track, rival: Detection) -> None:
         """It is behind a rival that was followed to this place, and else has strayed onto one."""
-        followed = [one for one in self._in("seen", "hidden") + self._decoys if _shows(rival, one)]
+        followed = [one for one in self._with_decoys("seen", "hidden") if _shows(rival, one)]
         if followed:
             track.hide()
             followed[0].renew(frame, rival)
@@ -136,8 +144,10 @@ class Tracks:
     def _assign(self, frame: Frame, detections: Detections) -> None:
         """Each detection confirms a track that is seen there, or else renews one, or else starts one."""
         if not self._is_full:  # A decoy that is wanted gives way to a track.
-            self._decoys = [one for one in self._decoys if not any(_is_at(d, one, MERGED) for d in detections)]
-        seen = self._in_sight()
+            self._decoys = [
+                one for one in self._decoys if not any(_is_at(d, one, MERGED) for d in detections)
+            ]
+        seen = self._with_decoys("seen")
         shared = overlaps([detection.box for detection in detections], [track.box for track in seen])
         owners = set()
         for detection, row in zip(detections, shared, strict=True):
@@ -159,7 +169,7 @@ class Tracks:
                 min(own, key=distance).renew(frame, detection)
                 return
         if not self._is_full:
-            self.start(frame, detection)
+            self._tracks.append(Track(next(self._numbers), frame, detection))
 
 
 def _is_at(detection: Detection, track: Track, overlap: float) -> bool:
