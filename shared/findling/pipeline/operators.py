@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from importlib.metadata import EntryPoints, entry_points
+from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -27,6 +27,7 @@ from findling.shared.views import EnrolledView
 if TYPE_CHECKING:
     from findling.pipeline.rpc.proxy import Proxy
 
+_installed = cache(entry_points)  # Of every group at once, since each look reads a file of every package.
 _WITHHELD = "findling.withheld"  # In a verifier's model: the keys of the sketches that it was not given.
 
 
@@ -141,7 +142,7 @@ def _constructor(step: Step) -> Callable[..., Implementation]:
         return partial(Proxy, step.stage)
     if (step.stage, step.implementation) == ("verification", NONE):
         return Unverified
-    offered = _installed(step.stage)
+    offered = _installed().select(group=f"findling.{step.stage}")
     if step.implementation not in offered.names:
         names = ", ".join(sorted(offered.names)) or "none"
         raise NotFoundError(f"{step.stage} has no implementation {step.implementation!r}; installed: {names}")
@@ -186,8 +187,3 @@ def _members(name: str) -> list[str]:
         return ["version", "start", "run", "advance", "tuning", "findings"]
     stage = STAGES[name]
     return ["version", "reads", stage.method, *(["learns_from", "compile"] if stage.learns else [])]
-
-
-@cache
-def _installed(stage: str) -> EntryPoints:
-    return entry_points(group=f"findling.{stage}")
