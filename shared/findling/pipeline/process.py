@@ -11,6 +11,7 @@ _POOLS = (
     "VECLIB_MAXIMUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
+COLLECT_EVERY, LIBRARY_OBJECTS = 50_000, 200_000
 REUSED_BYTES = 1 << 24  # Freed arrays up to this size are used again: page faults, against memory.
 
 
@@ -18,7 +19,18 @@ def tune_process() -> None:
     for pool in _POOLS:
         os.environ.setdefault(pool, "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would repeat our messages, and break JSON logs.
-    # Loading numba makes objects that live to the end. Collecting them costs a fifth of a short run.
-    gc.set_threshold(50_000)
+    _spare_libraries()
     # glibc maps each large block afresh, unless it has seen a larger one freed (mallopt(3)).
     bytes(REUSED_BYTES)
+
+
+def _spare_libraries() -> None:
+    """The first objects are the libraries', and live to the end. Collecting them costs a fifth of a run."""
+    collections = iter(range(LIBRARY_OBJECTS // COLLECT_EVERY))
+
+    def freeze(phase: str, _: object) -> None:
+        if phase == "start" and next(collections, None) is not None:
+            gc.freeze()
+
+    gc.set_threshold(COLLECT_EVERY)
+    gc.callbacks.append(freeze)
