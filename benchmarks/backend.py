@@ -18,6 +18,7 @@ from functools import cached_property
 from pathlib import Path
 
 from findling.client import Finder, examples_in, open_library
+from findling.pipeline.process import tune_process
 from findling.pipeline.routes import DEFAULT_ROUTE, Step
 from findling.shared.context import CORES
 from findling.shared.pictures import find_pictures
@@ -208,6 +209,7 @@ def main():
     arguments = parser.parse_args()
     for name in [name for name in os.environ if name.startswith("FINDLING_")]:
         del os.environ[name]  # They may name a real store.
+    tune_process()  # As the servers are, so that only the queue makes the difference.
     missed = []
     with installed(TOYS), Bench(arguments.set, arguments.scale) as bench:
         for name in arguments.only:

@@ -91,3 +91,15 @@ def test_a_cluster_finds_the_same_though_its_gateway_is_killed(postgresql, photo
         assert (numbers_of(hits), gateway.starts) == (sorted(TINS), 3)
         assert lines(hits) == lines(photos.search(TIN))
         until(lambda: not list((tmp_path / "store/blobs/jobs").iterdir()))
+
+
+def test_a_broken_copy_fails_alone_among_the_glances_of_its_task(home, remote, tmp_path):
+    photos, album = remote.collection("photos"), make_album(tmp_path / "album")
+    photos.index(album)
+    lost, *others = sorted(TINS)
+    (copy,) = (
+        one for one in kept(home, "pictures") if one.read_bytes() == (album / f"{lost}.jpg").read_bytes()
+    )
+    copy.write_text("no picture")
+    hits = photos.search(TIN)
+    assert (numbers_of(hits), numbers_of(hits.unverified)) == (others, [lost])

@@ -6,7 +6,7 @@ import grpc
 import pytest
 
 from findling.client import Example, InputError, NamedScene, NotFoundError, open_library
-from findling.library.backend import metrics
+from findling.library.backend import foreman, metrics, watching
 from findling.pipeline.routes import Step
 from findling.v1 import gateway_pb2 as pb
 from tests.gateway.conftest import gateway_on_threads
@@ -137,3 +137,17 @@ def test_a_job_keeps_its_objects_and_its_route_across_gateways():
         assert not library.finder("shop").find(shelf(2))
         library.submit("shop", [shelf(0, 1, 2, 3)], request_id="one")
         assert [result.boxes[:, 0].tolist() for result in library.results(job)] == [[10, 40]]
+
+
+def test_waiters_hear_of_the_end_from_their_gateway_and_not_by_looking(serve, gate, monkeypatch):
+    monkeypatch.setattr(watching, "PERIOD", 3600)
+    monkeypatch.setattr(foreman, "LINGER", 3600)
+    library, stub = serve()
+    library.add("shop", PAIR)
+    job = library.submit("shop", [shelf(), shelf(), shelf()]).id
+    watch = stub.WatchJob(pb.WatchJobRequest(job=job), timeout=60)
+    page = stub.ListResults.future(pb.ListResultsRequest(job=job, wait=True), timeout=60)
+    assert (next(watch).job.finished, page.done()) == (0, False)
+    gate.set()
+    assert [news.job.finished for news in watch] == [3]
+    assert page.result().results

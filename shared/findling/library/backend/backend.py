@@ -103,13 +103,13 @@ class Backend:
             return self.jobs.create(request_id, search, version, template)
 
     def add_scenes(self, id: str, batch: int, scenes: Sequence[Upload]) -> JobInfo:
-        return self._changed(self.jobs.add(id, batch, scenes))
+        return self._foreman.changed(self.jobs.add(id, batch, scenes))
 
     def seal_job(self, id: str) -> JobInfo:
-        return self._changed(self.jobs.seal(id))
+        return self._foreman.changed(self.jobs.seal(id))
 
     def cancel_job(self, id: str) -> JobInfo:
-        return self._changed(self.jobs.cancel(id))
+        return self._foreman.changed(self.jobs.cancel(id))
 
     def delete_job(self, id: str) -> None:
         self.jobs.delete(id)
@@ -131,14 +131,6 @@ class Backend:
     def status(self) -> BackendStatus:
         stages = tuple(self._executor.stages())
         return BackendStatus(stages, self.jobs.undone(), broker=isinstance(self._executor, OnWorkers))
-
-    def _changed(self, job: JobInfo) -> JobInfo:
-        if job.ended:
-            self._foreman.ended(job.id)
-        self._foreman.feeding.wake()
-        for chore in self._foreman.after_rounds:
-            chore.wake()
-        return job
 
     def _detect(self, search: Search, scene: Upload, context: Context) -> Outcome:
         template = self._template(self._version(search), search)

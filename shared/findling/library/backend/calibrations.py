@@ -13,8 +13,8 @@ from typing import Any
 from sqlalchemy import Row, delete, select
 
 from findling.library.backend.conductor import Aims, Conductor, Turn, background_blob
-from findling.library.backend.foreman import FEED_PERIOD, Chore, Foreman
-from findling.library.backend.jobs import Jobs, end, ended_job, open_job, sound, start_round
+from findling.library.backend.foreman import ROUND_PERIOD, Chore, Foreman
+from findling.library.backend.jobs import Jobs, end, ended_job, info_of, open_job, sound, start_round
 from findling.library.backend.schema import jobs, tasks
 from findling.library.curator import Curator, searchable
 from findling.library.reports import ACTIVE, JobInfo
@@ -37,7 +37,7 @@ class Calibrations:
     def __init__(self, curator: Curator, jobs: Jobs, foreman: Foreman) -> None:
         self._curator, self._store, self._jobs, self._foreman = curator, curator.store, jobs, foreman
         self._closing = threading.Event()
-        self._advancing = Chore("calibrating", self._advance_all, FEED_PERIOD)
+        self._advancing = Chore("calibrating", self._advance_all, ROUND_PERIOD)
         foreman.after_rounds.append(self._advancing)
 
     def close(self) -> None:
@@ -53,9 +53,7 @@ class Calibrations:
             pipeline = self._curator.derived.outcomes.calibration.key
             id = self._open(catalog, Aims(pipeline, version.key, brief.backgrounds, brief.false_hits))
         self._store.blobs.put_all({background_blob(id, hash): file for hash, file in files.items()})
-        job = self._jobs.seal(id)
-        self._advancing.wake()
-        return job
+        return self._foreman.changed(self._jobs.seal(id))
 
     def report(self, id: str) -> CalibrationReport:
         with self._store.database.transaction() as connection:
@@ -110,11 +108,8 @@ class Calibrations:
                 return
             connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.round < job.round))
             if turn.ending is not None:
-                end(connection, job, "done")
-        if turn.ending is None:
-            self._foreman.feeding.wake()
-        else:
-            self._foreman.ended(job.id)
+                job = end(connection, job, "done")
+        self._foreman.changed(info_of(job))
 
     def _results(self, job: Row[Any]) -> list[pb.TaskResult]:
         query = select(tasks.c.result).where(tasks.c.job == job.id, tasks.c.round == job.round)

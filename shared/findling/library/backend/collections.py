@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
-from findling.library.backend.foreman import FEED_PERIOD, Chore, Foreman
+from findling.library.backend.foreman import ROUND_PERIOD, Chore, Foreman
 from findling.library.backend.hunts import Hunts, Request
 from findling.library.backend.indexings import Indexings
 from findling.library.backend.jobs import Jobs, digest_of
@@ -34,8 +34,8 @@ class Collections:
         self._curator, self._jobs, self._pin, self._stacks = curator, jobs, pin, Stacks(curator.store)
         self._records, self._watchers = self._stacks.records, foreman.watchers
         self.indexings, self.hunts = Indexings(self._stacks, jobs, foreman), Hunts(self._stacks, foreman)
-        self._hunting = Chore("searching", self.hunts.advance_all, FEED_PERIOD)
-        self._gathering = Chore("indexing", self.indexings.gather_all, FEED_PERIOD)
+        self._hunting = Chore("searching", self.hunts.advance_all, ROUND_PERIOD)
+        self._gathering = Chore("indexing", self.indexings.gather_all, ROUND_PERIOD)
         self._sweeping = Chore("sweeping", self._stacks.sweep, SWEEP_PERIOD)
         foreman.after_rounds += [self._hunting, self._gathering]
 

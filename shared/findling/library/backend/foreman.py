@@ -14,12 +14,14 @@ from findling.library.backend.executor import Executor
 from findling.library.backend.jobs import BLOBS, Jobs
 from findling.library.backend.limits import Limits
 from findling.library.backend.watching import Watchers
+from findling.library.reports import JobInfo
 from findling.library.store import Store
 from findling.pipeline.queue.dispatcher import PREFETCH, Answer, DeadLetter
 from findling.pipeline.telemetry import log_fields
 from findling.shared.errors import FindlingError
 
 FEED_PERIOD = 0.5  # Seconds between looks for what other gateways have added or lost.
+ROUND_PERIOD = 2.0  # Likewise for a round that a gateway completed, and died before it began the next.
 RETRY_PAUSE = 1.0
 POLL = 0.1
 LINGER = 0.25  # Seconds that a result may wait for others: one transaction records many as cheaply as one.
@@ -87,6 +89,15 @@ class Foreman:
         self._collecting.attempt()
         self.tidying.stop()
 
+    def changed(self, job: JobInfo) -> JobInfo:
+        """Call it once a job's new tasks or state are committed. It gives the job back."""
+        if job.ended:
+            self.ended(job.id)
+        elif job.finished == job.total:
+            self._round_is_complete()
+        self.feeding.wake()
+        return job
+
     def ended(self, job: str) -> None:
         """Call it once a job's end or deletion is committed."""
         self.watchers.announce_end(job)
@@ -135,13 +146,17 @@ class Foreman:
         if self._freed >= self._window / 4:  # Feeding costs the same for one task as for many.
             self._freed = 0
             self.feeding.wake()
-        for chore in self.after_rounds if 0 in self._undone.values() else ():
-            chore.wake()
+        if 0 in self._undone.values():
+            self._round_is_complete()
         for record in records:
             if record.ended:
                 self.ended(record.job)
             elif spent := [key for key in record.scenes if key.startswith(f"{BLOBS}/")]:  # No collection's.
                 self._store.blobs.delete(spent)
+
+    def _round_is_complete(self) -> None:
+        for chore in self.after_rounds:
+            chore.wake()
 
     def _tidy(self) -> None:
         self._jobs.tidy()

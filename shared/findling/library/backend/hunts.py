@@ -8,6 +8,7 @@ import json
 import logging
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import repeat, starmap
 from typing import Any, NamedTuple
@@ -66,10 +67,19 @@ class Request(NamedTuple):
     top: int | None
 
 
+@dataclass
+class _Trail:
+    """What a search saw in its first rounds."""
+
+    rounds: int = 0
+    seen: dict[hunt.Step, Look | float] = field(default_factory=dict)
+
+
 class Hunts:
     def __init__(self, stacks: Stacks, foreman: Foreman) -> None:
         self._stacks, self._store, self._foreman = stacks, stacks.store, foreman
         self._ranking = lru_cache(maxsize=4)(self._rank)
+        self._trail = lru_cache(maxsize=4)(lambda id: _Trail())
 
     def create(self, request: Request, version: str, detect: pb.Task, probe: Model) -> JobInfo:
         """The job pins the collection's shards. `detect` is the task for a candidate, less its scene."""
@@ -112,18 +122,12 @@ class Hunts:
                 hold(connection, id, keys, lease=None)
                 rows = [self._shortlisting(id, number, key) for number, key in enumerate(keys)]
                 job = put_tasks(connection, job, rows, state="running", aims=job.aims | {"shards": keys})
-        self._foreman.feeding.wake()
-        return info_of(job)
+        return self._foreman.changed(info_of(job))
 
     def _advance(self, job: Row[Any]) -> None:
         shelf, detect = Shelf(*job.aims["shelf"]), pb.Task.FromString(bytes.fromhex(job.aims["detect"]))
-        with self._store.database.transaction() as connection:
-            done = select(tasks).where(tasks.c.job == job.id, tasks.c.round <= job.round)
-            rows = connection.execute(done).all()
-        for row in (row for row in rows if not row.round):
-            self._check_shortlist(shelf, row)
+        seen = self._all_seen(job, shelf)
         ranking, records = self._ranking(job.id, len(job.aims["shards"])), self._stacks.records
-        seen = dict(sight for row in rows if row.round for sight in _seen(row))
         fixed = unpack_query(detect.query).min_score is not None
         wish = hunt.Wish(count_pictures(records, shelf, ranking), job.aims["top"], fixed)
         if isinstance(errands := hunt.advance(candidates(records, shelf, ranking), seen, wish), Haul):
@@ -132,8 +136,23 @@ class Hunts:
             return
         new = list(self._looking(job.id, shelf, detect, errands))
         with self._store.database.writing() as connection:
-            start_round(connection, job, "Verifying", new)
-        self._foreman.feeding.wake()
+            begun = start_round(connection, job, "Verifying", new)
+        if begun:
+            self._foreman.changed(info_of(begun))
+
+    def _all_seen(self, job: Row[Any], shelf: Shelf) -> hunt.Seen:
+        """It reads only the rounds that this gateway has not read before."""
+        trail = self._trail(job.id)
+        unread = tasks.c.job == job.id, tasks.c.round.between(trail.rounds, job.round)
+        with self._store.database.transaction() as connection:
+            rows = connection.execute(select(tasks).where(*unread)).all()
+        for row in rows:
+            if row.round:
+                trail.seen.update(_seen(row))
+            else:
+                self._check_shortlist(shelf, row)
+        trail.rounds = job.round + 1
+        return trail.seen
 
     def _end(self, old: Row[Any], rows: Sequence[dict[str, Any]], aims: dict[str, Any]) -> None:
         with self._store.database.writing() as connection:
@@ -141,6 +160,7 @@ class Hunts:
                 connection.execute(delete(tasks).where(tasks.c.job == job.id, tasks.c.round < job.round))
                 end(connection, amend(connection, job, aims=aims), "done")
         self._foreman.ended(old.id)
+        self._trail.cache_clear()  # Looks hold masks.
 
     def _check_shortlist(self, shelf: Shelf, row: Row[Any]) -> None:
         """If its shard is to blame, the next indexing will mend that."""

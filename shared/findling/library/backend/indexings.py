@@ -59,8 +59,7 @@ class Indexings:
             self._store.blobs.put_all({shelf.copy_key(file.hash): contents for file, (_, contents) in copies})
 
         info = self._jobs.append(id, "indexing", batch, [_row(id, shelf, file) for file in files], store)
-        self._foreman.feeding.wake()
-        return info
+        return self._foreman.changed(info)
 
     def failures(self, id: str) -> list[Failure]:
         with self._store.database.transaction() as connection:

@@ -65,7 +65,7 @@ class Cargo:
 
     def _open(self, parcel: pb.Parcel) -> Any:
         try:
-            contents = pb.Contents.FromString(self._get(parcel.blob)) if parcel.blob else parcel.contents
+            contents = pb.Contents.FromString(self.file(parcel.blob)) if parcel.blob else parcel.contents
         except NotFoundError as error:
             raise SupersededError from error
         return unpack_field(contents, unpack_kind(parcel.product))
