@@ -22,6 +22,12 @@ def test_a_font_gives_the_text_alone_or_after_each_scenes_name(findling):
     assert Path("out/label.png").exists()
 
 
+def test_the_fonts_other_characters_are_told_from_those_that_are_asked_for(findling):
+    save(Path("code.png"), page("8B5 S!"))
+    outcome = findling("read", "--font", "font.ttf", "--characters", "58!", "code.png")
+    assert outcome.stdout == "8\ufffd5 \ufffd!\n"
+
+
 def test_a_folder_of_glyphs_names_awkward_ones_by_their_codes(findling):
     for name, letter in {"A": "A", "4": "4", "U+002F": "/", "U+0061": "a"}.items():
         save(Path(f"glyphs/{name}.png"), page(letter, 64))

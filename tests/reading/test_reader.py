@@ -66,8 +66,14 @@ def test_each_character_has_its_place_in_the_text_and_in_the_scene(reader, font)
 
 
 def test_a_character_with_no_glyph_scores_low(font):
-    reader = Reader(font_examples(font), characters="0123456789")
-    assert reader.read(page("20486K73519"), min_score=0.5).text.replace(" ", "") == "20486\ufffd73519"
+    reader = Reader(font_examples(font, "0123456789"))
+    assert reader.read(page("20486B73519"), min_score=0.5).text == "20486\ufffd73519"
+
+
+def test_a_character_that_is_ruled_out_is_not_taken_for_one_that_is_allowed(font):
+    reading = Reader(font_examples(font), characters="0123456789").read(page("BOSS\nLOT 8B50 S12"))
+    assert reading.text == "8\ufffd50 \ufffd12"
+    assert sorted((d.offset, d.line) for d in reading) == [(offset, 0) for offset in (0, 2, 3, 6, 7)]
 
 
 def test_negatives_and_sketches_are_never_read(font):

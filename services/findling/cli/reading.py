@@ -60,7 +60,7 @@ def read(
     if not paths:
         raise InputError("give a catalog of glyphs or a --font, and then the scenes")
     search = Search(min_score=min_score, region=region, angle=angle, jobs=jobs)
-    examples = client.font_examples(font, characters) if font else []
+    examples = client.font_examples(font, also=characters or "") if font else []
     if catalog and not font and Path(catalog).is_dir() and names_examples(catalog, Cutting(), backend):
         examples, catalog = gather_examples([catalog], Cutting()), None
     files, empty_folders = gather_files(paths)

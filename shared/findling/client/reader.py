@@ -44,7 +44,7 @@ class Reader(Finder):
     def __init__(self, glyphs: Examples | Sequence[View], *, characters: str | None = None) -> None:
         """Learn from examples, or from a library's `views`. With `characters`, only those are ever read.
 
-        Negatives and sketches are no glyphs, and are left out.
+        The other glyphs still tell what is none of them. Negatives and sketches are left out.
         """
         is_cut = isinstance(glyphs, Sequence) and all(isinstance(one, View) for one in glyphs)
         given = cast(Sequence[View], glyphs) if is_cut else _cut(cast(Examples, glyphs))
@@ -53,10 +53,9 @@ class Reader(Finder):
             wanted = set("".join(characters.split()))
             if lacking := wanted - {text_of(view.object) for view in views}:
                 raise InputError(f"there is no glyph for {''.join(sorted(lacking))!r}")
-        # All the glyphs tell where the line is, also those that are not wanted.
-        kept = [glyph for glyph in glyphs_of(views) if not characters or glyph.text in wanted]
-        self._alphabet = Alphabet(kept)
-        self.objects = tuple(sorted({glyph.view.object for glyph in kept}))
+        known = [replace(glyph, wanted=not characters or glyph.text in wanted) for glyph in glyphs_of(views)]
+        self._alphabet = Alphabet(known)
+        self.objects = tuple(sorted({glyph.view.object for glyph in known if glyph.wanted}))
         warm_up(self._alphabet)
 
     def read(self, scene: Source | NamedScene, *, bgr: bool = False, **wishes: Unpack[Wishes]) -> Reading:

@@ -16,7 +16,10 @@ DAMPING = 0.05  # Against a glyph's small shifts and changes of blur, as a share
 # less than `GRAIN` of the glyph's energy, since a picture's pixels tell no more.
 CONTRAST, GRAIN = 0.12, 0.004
 KINDRED = 1.0  # The log-odds for a digit beside digits, or a letter beside letters of its case.
+RULED_OUT = 6.0  # Against a glyph that is not wanted. More reads a worn 0 as 0, and also a plain O.
 LIKE, LIKE_SPREAD = 0.72, 0.045  # The correlation at which a glyph is as likely right as wrong.
+# So it is with this many times its line's usual misfit, plus this much: it may have no glyph at all.
+ALIEN = 3.5, 0.035
 STRAY = 0.75  # A small mark with less is not read.
 
 
@@ -38,7 +41,18 @@ def characters_of(fit: Fit) -> list[Character]:
     kinds = ["", *(_kind(contest[0].glyph.text) for contest in contests), ""]
     read = [_winner(contest, kinds[i], kinds[i + 2]) for i, contest in enumerate(contests)]
     read = [one for one in read if one.likeness >= STRAY or one.glyph.box.height > 0.5]
-    return _trimmed(read)
+    return _against_their_line(_trimmed(read))
+
+
+def _against_their_line(read: list[Character]) -> list[Character]:
+    """With lower scores for those that fit far worse than the others."""
+    misfits = [1 - min(one.likeness, 1) for one in read]
+    alien = ALIEN[0] * float(np.quantile(misfits or [0], 0.3)) + ALIEN[1]
+    shares = (1 / (1 + (misfit / alien) ** 4) for misfit in misfits)
+    return [
+        one._replace(score=share * one.score, rival=one.rival and (one.rival[0], share * one.rival[1]))
+        for one, share in zip(read, shares, strict=True)
+    ]
 
 
 def _trimmed(read: list[Character]) -> list[Character]:
@@ -105,7 +119,8 @@ def _winner(contest: list[Character], before: str, after: str) -> Character:
     for one in contest:
         kind = _kind(one.glyph.text)
         kin = (kind == before) + (kind == after) if kind else 0
-        chances.setdefault(one.glyph.text, (math.exp(one.score + KINDRED * kin / 2), one))
+        prior = KINDRED * kin / 2 - RULED_OUT * (not one.glyph.wanted)
+        chances.setdefault(one.glyph.text, (math.exp(one.score + prior), one))
     (chance, best), *others = sorted(chances.values(), key=lambda pair: -pair[0])
     total = sum(chance for chance, _ in chances.values()) * (
         1 + math.exp((LIKE - best.likeness) / LIKE_SPREAD)

@@ -16,15 +16,18 @@ SIZE = 128  # Pixels to the em.
 _NO_GLYPH = "\U0010ffff"
 
 
-def font_examples(font: str | os.PathLike[str], characters: str | None = None) -> list[Example]:
-    """A picture of each character, all on one baseline. By default, the font's own of `CHARACTERS`."""
+def font_examples(
+    font: str | os.PathLike[str], characters: str | None = None, *, also: str = ""
+) -> list[Example]:
+    """A picture of each character, on one baseline. By default, the font's own of `CHARACTERS` and `also`."""
     face = _opened(Path(font))
     absent = _drawn(face, _NO_GLYPH)
-    wanted = [letter for letter in dict.fromkeys(characters or CHARACTERS) if not letter.isspace()]
+    wanted = [letter for letter in dict.fromkeys((characters or CHARACTERS) + also) if not letter.isspace()]
     inks = {letter: _drawn(face, letter) for letter in wanted}
     lacking = [letter for letter, ink in inks.items() if ink == absent or not ink.getbbox()]
-    if len(lacking) == len(wanted) or (characters and lacking):
-        raise InputError(f"{font}: the font has no glyph for {''.join(lacking)!r}")
+    missed = [letter for letter in lacking if letter in (characters or "") + also]
+    if missed or len(lacking) == len(wanted):
+        raise InputError(f"{font}: the font has no glyph for {''.join(missed or lacking)!r}")
     return [_example(face, letter, ink) for letter, ink in inks.items() if letter not in lacking]
 
 

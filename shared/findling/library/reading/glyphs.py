@@ -35,6 +35,8 @@ class Glyph:
     """3x3, from the picture that the user gave to a line's units."""
     bearings: tuple[float, float] | None
     """The room that it keeps to its left and right, if a font said."""
+    wanted: bool = True
+    """If not, it is known only so that it is not taken for another."""
 
 
 def text_of(name: str) -> str:

@@ -2,19 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from findling.library.reading.alphabet import Alphabet
 from findling.library.reading.characters import Character
 from findling.library.reading.layout import in_rows, spaces_in
-from findling.library.reading.lines import read_lines
+from findling.library.reading.lines import ReadLine, read_lines
 from findling.shared.arrays import Floats
 from findling.shared.context import Context
 from findling.shared.geometry import Box, project, scale_and_angle, scaling, translation, warp
 from findling.shared.products import Detection, Mask, RunnerUp, Scene
 
-UNREAD = "\N{REPLACEMENT CHARACTER}"  # Stands for a character below the minimum score.
+UNREAD = (
+    "\N{REPLACEMENT CHARACTER}"  # Stands for a character that is not wanted, or is below the minimum score.
+)
 AMBIGUOUS = 0.25  # A rival with this share of the winner's score makes it ambiguous.
 
 
@@ -33,19 +36,26 @@ def read_text(scene: Scene, alphabet: Alphabet, context: Context) -> tuple[str, 
     region = (context.query.region or Box(0, 0, *scene.size)).clipped(*scene.size)
     left, top, width, height = map(int, region)
     pixels = np.ascontiguousarray(scene.pixels[top : top + height, left : left + width])
+    lines = read_lines(pixels, alphabet, context) if pixels.size else []
+    rows = ([(line, word) for line in row for word in _words(line, alphabet)] for row in in_rows(lines))
     text, found = "", []
-    for number, row in enumerate(in_rows(read_lines(pixels, alphabet, context) if pixels.size else [])):
-        for line in row:
-            text += "" if not text else "\n" if line is row[0] else " "
+    for number, row in enumerate(filter(None, rows)):
+        for index, (line, word) in enumerate(row):
+            text += " " if index else "\n" if text else ""
             pose = translation(left, top) @ line.line.pose
-            for character, is_spaced in zip(line.characters, spaces_in(line, alphabet.glyphs), strict=True):
-                text += " " * is_spaced
-                if character.score < (context.query.min_score or 0):
-                    text += UNREAD
-                    continue
-                found.append(_detection(character, pose, scene.size, number, len(text)))
-                text += character.glyph.text
+            for character in word:
+                is_read = character.glyph.wanted and character.score >= (context.query.min_score or 0)
+                if is_read:
+                    found.append(_detection(character, pose, scene.size, number, len(text)))
+                text += character.glyph.text if is_read else UNREAD
     return text, tuple(sorted(found, key=lambda character: -character.score))
+
+
+def _words(line: ReadLine, alphabet: Alphabet) -> list[list[Character]]:
+    """Those with a character that is wanted."""
+    ends = [0, *np.flatnonzero(spaces_in(line, alphabet.glyphs)).tolist(), len(line.characters)]
+    words = (line.characters[start:end] for start, end in pairwise(ends))
+    return [word for word in words if any(character.glyph.wanted for character in word)]
 
 
 def _detection(
