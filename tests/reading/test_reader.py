@@ -52,6 +52,10 @@ def test_small_letters_and_marks_are_read_in_noise_and_uneven_light(reader):
     assert reader.read(noisy.clip(0, 255).astype(np.uint8)).text == "Keep dry, use by 12/2031"
 
 
+def test_a_column_of_single_characters_is_read_from_the_top(reader):
+    assert reader.read(page("4\n7\n2\n9")).text == "4\n7\n2\n9"
+
+
 def test_each_character_has_its_place_in_the_text_and_in_the_scene(reader, font):
     picture = page("K7\nW")
     reading = reader.read(picture)

@@ -17,6 +17,7 @@ STROKE = 17  # Pixels. What is wider is paper.
 FAINTEST = 14  # Grey levels between ink and paper.
 INKED = 0.45  # The share of the strongest ink nearby from which a pixel is part of a blot.
 GAP = 3.0  # In heights, the most between two blots of a chain.
+UPRIGHT = 0.1  # The most that a column leans, across over down.
 MOST_BLOTS = 20_000  # Of one kind at one halving, the strongest.
 
 _COMPASS = np.array([(math.cos(turn), math.sin(turn)) for turn in np.arange(16) * math.pi / 8])
@@ -72,8 +73,12 @@ class _Blots:
             rivals = [self._grown(seed, angle, light) for angle in self._directions(seed)]
             chain, members = max(rivals, key=lambda rival: rival[0].promise)
             chained[members] = True
-            if HEIGHTS[0] <= math.hypot(*chain.pose[:2, 1]) <= HEIGHTS[1]:
-                yield chain
+            # A column of single characters is no line that stands on end.
+            is_column = len(members) > 1 and abs(chain.pose[0, 0]) < UPRIGHT * abs(chain.pose[1, 0])
+            rows = [self._grown(member, 0.0, light)[0] for member in members] if is_column else []
+            for one in (chain, *(row for row in rows if row.blots == 1)):
+                if HEIGHTS[0] <= math.hypot(*one.pose[:2, 1]) <= HEIGHTS[1]:
+                    yield one
 
     def _directions(self, seed: int) -> list[float]:
         """Level, towards its nearest neighbour, and along itself if it is a word of touching characters."""

@@ -103,7 +103,7 @@ def read_lines(pixels: Bytes, alphabet: Alphabet, context: Context) -> list[Read
             failures = 0
         elif (failures := failures + 1) > PATIENCE:
             break
-    return found
+    return [line for rank, line in enumerate(found) if not _crosses(line, found[:rank])]
 
 
 def _read(
@@ -145,6 +145,11 @@ def _followed(grey: Halvings, line: Line, alphabet: Alphabet) -> ReadLine | None
 
 def _are_rivals(first: ReadLine, second: ReadLine) -> bool:
     return max(_covered(first.corners, second.corners), _covered(second.corners, first.corners)) > TAKEN
+
+
+def _crosses(line: ReadLine, better: list[ReadLine]) -> bool:
+    """Whether it runs through many lines, as a column of their like characters does, and so rivals none."""
+    return sum(_covered(line.corners, other.corners) for other in better) > TAKEN
 
 
 def _most_telling_grey(pixels: Bytes) -> Bytes:
