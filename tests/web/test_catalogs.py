@@ -55,7 +55,7 @@ def test_a_job_takes_each_request_once_however_often_it_is_sent(toy, monkeypatch
     assert (job["state"], job["total"], job["batches"]) == ("open", 3, 2)
     for _ in range(2):
         post(toy, "jobs", catalog="shop", scene=scenes[3], batch=job["batches"], request_id="monday")
-    until(lambda: toy.get(f"/v1/jobs/{job['id']}").json()["state"] == "done")
+    until(lambda: toy.get(f"/v1/jobs/{job['id']}?wait=true").json()["state"] == "done")
 
     results = toy.get(f"/v1/jobs/{job['id']}/results")
     assert lines(results.text) == lines(post(toy, "detect", catalog="shop", scene=scenes).text)

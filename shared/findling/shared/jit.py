@@ -9,6 +9,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -51,6 +52,9 @@ class _KernelCode(JITCodeLibrary):  # type: ignore[misc]
         _relink(self._final_module.global_variables, {"linkonce_any"}, "common")
         # Or it would call whichever copy of a helper was loaded first, and copies round differently.
         _relink(self._final_module.functions, {"linkonce_odr"}, "internal")
+        # Nothing links to it, so the cache need keep only its names beside the machine code.
+        names = [one.name for one in _defined(self._final_module.functions, {"external"})]
+        self._shared_module = parse_assembly("".join(f'define void @"{n}"() {{ ret void }}' for n in names))
 
 
 class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
@@ -62,10 +66,13 @@ class _HelperCode(JITCodeLibrary):  # type: ignore[misc]
 
 
 def _relink(symbols: Iterable[Any], old: set[str], new: str) -> None:
-    """Change the LLVM linkage of those that their module defines."""
-    for symbol in symbols:
-        if not symbol.is_declaration and symbol.linkage.name in old:
-            symbol.linkage = new
+    for symbol in _defined(symbols, old):
+        symbol.linkage = new
+
+
+def _defined(symbols: Iterable[Any], linkages: set[str]) -> list[Any]:
+    """Those that an LLVM module defines with one of these linkages."""
+    return [symbol for symbol in symbols if not symbol.is_declaration and symbol.linkage.name in linkages]
 
 
 class _KernelCompiler(Compiler):  # type: ignore[misc]
