@@ -12,6 +12,7 @@ from findling.shared.query import Query
 from findling.verification import doubts
 from findling.verification.candidates import Candidates, plausible, radii, turns
 from findling.verification.mirrors import flipped
+from findling.verification.occlusions import uncovered
 from findling.verification.overlays import Overlay, overlay
 from findling.verification.polish import polished
 from findling.verification.pyramid import Pyramid
@@ -36,6 +37,7 @@ class _Finding(NamedTuple):
     fit: Overlay
     doubts: tuple[float, float, float]
     mirrored: Overlay | None
+    uncovered: tuple[Floats, Floats] | None
 
 
 def scrutinised(
@@ -47,16 +49,17 @@ def scrutinised(
         _Scrutiny(scene, templates, context.query),
     )
     findings = context.spread(lambda row: look(int(winners.views[row]), winners.poses[row]), rows.tolist())
-    poses, agreement = winners.poses.copy(), winners.agreement.copy()
+    poses, agreement, fits = winners.poses.copy(), winners.agreement.copy(), winners.fits.copy()
     chances, mirrors = np.zeros((len(winners), len(DOUBTS))), [f.mirrored for f in findings if f.mirrored]
-    for row, (pose, fit, doubted, mirrored) in zip(rows, findings, strict=True):
-        poses[row], agreement[row] = pose, fit.agreement.ravel()
+    for row, (pose, fit, doubted, mirrored, whole) in zip(rows, findings, strict=True):
+        poses[row], agreement[row] = whole or (pose, fit.agreement.ravel())
+        fits[row] = 1 if whole else fits[row]  # What is in sight fits exactly, so no other fit has a say.
         chances[row] = *doubted, _mirror_doubt(fit, mirrored, mirrors)
     scores = scores * (1 - chances).prod(axis=1)
     for view in np.flatnonzero(np.bincount(winners.views[rows]) > 1):
         copies = np.flatnonzero((winners.views[rows] == view) & (scores[rows] > 0.5))
         scores[rows[copies]] = _exact_first(scores[rows[copies]], [findings[copy].fit for copy in copies])
-    return replace(winners, poses=poses, agreement=agreement), scores, chances
+    return replace(winners, poses=poses, agreement=agreement, fits=fits), scores, chances
 
 
 def _mirror_doubt(fit: Overlay, own: Overlay | None, mirrors: list[Overlay]) -> float:
@@ -99,7 +102,17 @@ class _Scrutiny:
             self._detail_doubt(view, fit),
             doubts.hollow(fit) if templates.cropped[view] else 0,
         )
-        return _Finding(self._final_pose(view, fit), fit, chances, flipped(scene, templates, view, fit))
+        mirrored = flipped(scene, templates, view, fit)
+        return _Finding(self._final_pose(view, fit), fit, chances, mirrored, self._uncovered(view, fit))
+
+    def _uncovered(self, view: int, fit: Overlay) -> tuple[Floats, Floats] | None:
+        """The pose and the agreement of a plain part that proves to be partly hidden."""
+        templates = self._templates
+        is_plain = templates.levels[FINE].flat[view] and templates.sizes[view].max() > ICON
+        if not is_plain or self._query.fixed_scale or not (found := uncovered(self._scene, fit)):
+            return None
+        pose = max(found.poses, key=lambda pose: self._liking(view, pose))
+        return pose, found.agreement(fit, pose).ravel()
 
     def _detail_doubt(self, view: int, fit: Overlay) -> float:
         templates = self._templates
