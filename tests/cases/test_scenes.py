@@ -6,7 +6,7 @@ import pytest
 import skimage.data
 
 from findling.shared.geometry import Box, project
-from tests.pictures import background, filmed, flat, label, paste, plain_object, textured_object
+from tests.pictures import background, filmed, flat, label, paste, pasted_box, plain_object, textured_object
 
 PACKET, PART, LABEL, PHOTO = textured_object(), plain_object(), label("Cola 330"), skimage.data.astronaut()
 THINGS = {"packet": PACKET, "part": PART, "label": LABEL}
@@ -131,11 +131,31 @@ def test_a_third_hidden_or_cut_by_the_border_is_found_with_visible_to_match(find
     columns = (scene != GROUND).any(axis=2).sum(axis=0).cumsum()
     edge = np.searchsorted(columns, columns[-1] * 2 / 3)
     hidden = np.hstack([scene[:, :edge], background(5, (400 - edge, 300)) // 3])
-    # What is left of a plain part behind a straight edge may as well be a smaller one.
-    for line in find(THINGS[name], scene[:, :edge], *[hidden] * (name != "part")):
+    for line in find(THINGS[name], scene[:, :edge], hidden):
         (one,) = line["detections"]
         assert one["visible"] == pytest.approx(2 / 3, abs=0.07)
         assert one["scale"] == pytest.approx(1.3, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "thing", [plain_object(2), plain_object(3), plate()], ids=["blue", "yellow", "plate"]
+)
+def test_a_plain_part_is_not_shrunk_into_what_is_left_of_it_nor_a_tilted_one_taken_as_hidden(find, thing):
+    dark, scenes = GROUND // 2, []
+    for turn in (30, 150, 260):
+        scene = paste(dark, thing, (200, 150), 1.2, 40)
+        along = np.add.outer(
+            np.arange(300) * np.sin(np.radians(turn)), np.arange(400) * np.cos(np.radians(turn))
+        )
+        scene[along > np.quantile(along[(scene != dark).any(axis=2)], 2 / 3)] = 90, 60, 40
+        scenes.append(filmed(scene))
+    tilted = filmed(paste(dark, cv2.resize(thing, None, fx=0.75, fy=1), (200, 150), 1.2, 40))
+    *hidden, whole = find(thing, *scenes, tilted, through=PYTHON)
+    for line in hidden:
+        (one,) = line["detections"]
+        assert one["visible"] == pytest.approx(2 / 3, abs=0.07)
+        assert one["box"] == pytest.approx(pasted_box(thing, (200, 150), 1.2, 40), abs=5)
+    assert found([whole])[0]["visible"] > 0.95
 
 
 @pytest.mark.parametrize("petals", [2, 3, 4, 6, 0])

@@ -46,6 +46,8 @@ class Uncovered(NamedTuple):
 
 def uncovered(scene: Pyramid, fit: Overlay) -> Uncovered | None:
     """The larger copy of which the fit has only a part, if there is one."""
+    if not (fit.cover > 0.5).any():
+        return None
     silhouette, from_cells = _Silhouette(fit.cover), fit.pose @ fit.to_figure
     from_patch = _frame_around(project(from_cells, _as_pairs(silhouette.rim)))
     to_patch = np.linalg.inv(from_patch) @ from_cells
@@ -53,14 +55,18 @@ def uncovered(scene: Pyramid, fit: Overlay) -> Uncovered | None:
     if not inside.any():
         return None
     shown = _of_one_colour(_patch(scene, from_patch), inside)
+    if not shown.any() or shown[[0, -1]].any() or shown[:, [0, -1]].any():  # Its colour runs on, with no rim.
+        return None
     rim = _rim(shown, RIM_POINTS)
     as_fitted = _on_rim(silhouette.depths(_as_points(project(np.linalg.inv(to_patch), _as_pairs(rim)))))
-    if not len(rim) or as_fitted >= WHOLE:
+    if as_fitted >= WHOLE:
         return None
     zooms = np.sqrt(np.array(VISIBLE) * fit.cover.sum() / shown.sum())
     turns, shifts = silhouette.refined(rim, *silhouette.guesses(rim, zooms))
     depths = silhouette.depths(turns[:, None] * rim + shifts[:, None])
-    sound = ((depths < -2 * EXACT).mean(axis=1) <= STRAYING) & (zooms[0] < abs(turns)) & (abs(turns) < zooms[1])
+    sound = (
+        ((depths < -2 * EXACT).mean(axis=1) <= STRAYING) & (zooms[0] < abs(turns)) & (abs(turns) < zooms[1])
+    )
     shares = _on_rim(depths) * sound
     best = shares >= max(MOSTLY, as_fitted - TIE, shares.max(initial=0) - TIE)
     to_figure = fit.to_figure @ _as_matrices(turns[best], shifts[best])
@@ -107,7 +113,9 @@ class _Silhouette:
             causes = np.stack([levers.real, levers.imag, slopes.real, slopes.imag], axis=1)
             weighted = causes / (1 + (depths[:, None] / reach) ** 4)
             normal = weighted @ causes.transpose(0, 2, 1) + 0.1 * np.eye(4)
-            turn, shift = _as_points(-np.linalg.solve(normal, weighted @ depths[..., None]).reshape(-1, 2, 2)).T
+            turn, shift = _as_points(
+                -np.linalg.solve(normal, weighted @ depths[..., None]).reshape(-1, 2, 2)
+            ).T
             turns, shifts = turns + turn, shifts + shift - turn * rim.mean()
         return turns, shifts
 
@@ -149,8 +157,6 @@ def _of_one_colour(patch: Floats, inside: Bools) -> Bytes:
 def _rim(solid: Bytes, count: int) -> Array:
     """Points at even steps along the longest outer edge of its pixels."""
     contours, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    if not contours:
-        return np.zeros(0, np.complex128)
     middles = _as_points(max(contours, key=len)[:, 0] + 0.5)
     at = np.arange(count) * len(middles) // count
     tangents = middles.take(at + 2, mode="wrap") - middles.take(at - 2, mode="wrap")

@@ -55,6 +55,7 @@ class Track:
     """Frames since a search last said what it is. Infinite if it may have moved to a look-alike."""
     _is_verified = True
     _touches_copy = False
+    _pose: Floats
     _anchor: Anchor
     _first: Anchor
     """The anchor that the follower began with, which has the follower's own box."""
