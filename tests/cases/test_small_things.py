@@ -61,6 +61,17 @@ def test_a_thin_part_is_found_at_any_turn(find, seed):
     assert sorted(which(line, boxes), key=str) == [0, 1]
 
 
+def test_no_letter_of_a_text_passes_for_a_shrunk_and_turned_icon(find):
+    icons = {glyph: icon(glyph, 24, "bold") for glyph in ("menu", "lens")}
+    scene = page(np.random.default_rng(0), (400, 260), 1.45)
+    scene.paste("white", (0, 0, 70, 60))
+    box = put(scene, shown(icons["menu"], 0.7, 90), (20, 20))
+    (line,) = find(
+        {name: example(thing) for name, thing in icons.items()}, np.array(scene), through=["python"]
+    )
+    assert which(line, [box]) == [0]
+
+
 def test_a_white_card_is_found_on_a_pale_desk(find):
     card = Image.new("RGBA", (128 * FINE, 80 * FINE), (255, 255, 255, 0))
     ImageDraw.Draw(card).rounded_rectangle((0, 0, *card.size), 6 * FINE, "white")

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from findling.shared.arrays import Array, Bools, Bytes, Floats
-from findling.shared.geometry import project, scaling, translation, warp
+from findling.shared.geometry import project, warp
 from findling.verification.overlays import Overlay
+from findling.verification.patches import patch_of, square_about
 from findling.verification.pyramid import Pyramid
 
 SIDE, ROOM = 112, 1.5  # Pixels a side of the patch, which reaches this many times as far as the fit does.
@@ -54,7 +55,7 @@ def uncovered(scene: Pyramid, fit: Overlay) -> Uncovered | None:
     inside = warp(fit.cover, to_patch, (SIDE, SIDE)) > 0.7
     if not inside.any():
         return None
-    shown = _of_one_colour(_patch(scene, from_patch), inside)
+    shown = _of_one_colour(patch_of(scene, from_patch, SIDE), inside)
     if not shown.any() or shown[[0, -1]].any() or shown[:, [0, -1]].any():  # Its colour runs on, with no rim.
         return None
     rim = _rim(shown, RIM_POINTS)
@@ -129,17 +130,7 @@ class _Silhouette:
 def _frame_around(points: Floats) -> Floats:
     """3x3, from a patch into the scene."""
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    step = 2 * ROOM * float(np.linalg.norm(points - middle, axis=1).max()) / SIDE
-    return translation(*middle) @ scaling(step, step) @ translation(-SIDE / 2, -SIDE / 2)
-
-
-def _patch(scene: Pyramid, from_patch: Floats) -> Floats:
-    """Y, Cr and Cb, from the level whose pixels suit it."""
-    level = int(np.clip(2 * np.log2(from_patch[0, 0]), 0, len(scene.layout) - 1))
-    (first, columns, rows), (a, b, c, d) = scene.layout[level], scene.zooms[level]
-    pixels = scene.pixels[first : first + columns * rows].view(np.uint8).reshape(rows, columns, 4)
-    to_level = translation(b + 0.5, d + 0.5) @ scaling(a, c) @ from_patch
-    return warp(pixels, np.linalg.inv(to_level), (SIDE, SIDE))[..., :3].astype(np.float32)
+    return square_about(middle, ROOM * float(np.linalg.norm(points - middle, axis=1).max()), SIDE)
 
 
 def _of_one_colour(patch: Floats, inside: Bools) -> Bytes:

@@ -10,10 +10,11 @@ from findling.shared.context import Context
 from findling.shared.geometry import rotation
 from findling.shared.query import Query
 from findling.verification import doubts
-from findling.verification.candidates import Candidates, plausible, radii, turns
+from findling.verification.candidates import Candidates, boxes, plausible, radii, turns
 from findling.verification.mirrors import flipped
 from findling.verification.occlusions import uncovered
 from findling.verification.overlays import Overlay, overlay
+from findling.verification.patches import patch_of, square_about
 from findling.verification.polish import polished
 from findling.verification.pyramid import Pyramid
 from findling.verification.rounds import FINE, STEPS
@@ -21,7 +22,13 @@ from findling.verification.symmetry import likely_turns, own_turns
 from findling.verification.templates import Templates
 from findling.verification.wishes import made_rigid, wanted
 
-DOUBTS = ("a part has another colour", "a detail differs", "only its surroundings fit", "it is mirrored")
+DOUBTS = (
+    "a part has another colour",
+    "a detail differs",
+    "only its surroundings fit",
+    "it may be a letter of a text",
+    "it is mirrored",
+)
 WORTH_A_LOOK = 0.4, 0.22  # The least score, and the least closeness.
 LOOSE = 0.35  # Below this closeness, too few edges agree to tell one colour from another object.
 FIRM = 0.55  # From this closeness, a fit is worth a look for small differences.
@@ -30,12 +37,14 @@ AS_CLOSE = 0.08  # Copies whose closeness differs by less are equally sure.
 ICON = 32  # Pixels a side.
 SLACK = 20.0  # Errors of fewer grey levels are no flaw.
 TIE = 2.0, 6000.0  # Within this factor and this sum, two turns are equally flawed.
+# Of a square that is twice an icon's size: what lies clear of the icon.
+_AROUND = np.pad(np.zeros((16, 16), np.bool_), 4, constant_values=True)
 
 
 class _Finding(NamedTuple):
     pose: Floats
     fit: Overlay
-    doubts: tuple[float, float, float]
+    doubts: tuple[float, ...]
     mirrored: Overlay | None
     uncovered: tuple[Floats, Floats] | None
 
@@ -101,6 +110,7 @@ class _Scrutiny:
             doubts.recoloured(fit) if scene.coloured and fit.closeness > LOOSE else 0,
             self._detail_doubt(view, fit),
             doubts.hollow(fit) if templates.cropped[view] else 0,
+            self._letter_doubt(view, fit),
         )
         mirrored = flipped(scene, templates, view, fit)
         return _Finding(self._final_pose(view, fit), fit, chances, mirrored, self._uncovered(view, fit))
@@ -123,6 +133,17 @@ class _Scrutiny:
         ):
             return doubts.redrawn(fit)
         return doubts.reworded(fit) if fit.closeness > FIRM else 0
+
+    def _letter_doubt(self, view: int, fit: Overlay) -> float:
+        templates, pose = self._templates, fit.pose[None]
+        if templates.sizes[view].max() > ICON or not templates.outlined[view]:
+            return 0
+        (box,) = boxes(templates.hulls[[view], 1], pose)
+        square = square_about(box[:2] + box[2:] / 2, box[2:].max(), len(_AROUND))
+        around = patch_of(self._scene, square, len(_AROUND))[..., 0][_AROUND]
+        return doubts.lettering(
+            fit, radii(pose)[0] / templates.given_radii[view], np.degrees(turns(pose)[0]), around
+        )
 
     def _final_pose(self, view: int, fit: Overlay) -> Floats:
         if fit.gradients < CLOSE:
