@@ -24,7 +24,7 @@ def test_a_font_gives_the_text_alone_or_after_each_scenes_name(findling):
 
 def test_the_fonts_other_characters_are_told_from_those_that_are_asked_for(findling):
     save(Path("code.png"), page("8B5 S!"))
-    outcome = findling("read", "--font", "font.ttf", "--characters", "58!", "code.png")
+    outcome = findling("read", "--font", "font.ttf", "--characters", "0-9!", "code.png")
     assert outcome.stdout == "8\ufffd5 \ufffd!\n"
 
 

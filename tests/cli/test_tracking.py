@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ BOX = ",".join(map(str, pasted_box(*PATH[0])))
 def video(pictures):
     """As a phone saves it: on its side, and with uneven times."""
     save(Path("tea.png"), TEA)
+    save(Path("01.png"), TEA)
     write_video("v.mp4", [np.rot90(shot(placed), -1) for placed in PATH], TIMES, turn=90)
 
 
@@ -33,6 +36,7 @@ def assert_follows(outcome, object):
 
 def test_the_target_is_an_example_a_catalog_or_a_box(findling):
     assert_follows(findling("track", "tea.png", "v.mp4", "--json"), "tea")
+    assert_follows(findling("track", "tea.png", "v.mp4", "--json", "--object", "cup"), "cup")
     findling("add", "shop", "tea.png")
     assert_follows(findling("track", "shop", "v.mp4", "--json"), "tea")
     piped = Path("v.mp4").read_bytes()
@@ -78,6 +82,8 @@ def test_events_a_table_for_motchallenge_and_a_video_are_written(findling):
         ("v.mp4 --box 400,0,20,20 --mot new.txt", "covers nothing"),
         ("tea.png v.mp4 --draw v.mp4", "one of the inputs"),
         ("tea.png v.mp4 --mot tea.png", "one of the inputs"),
+        ("tea.png %02d.png --mot 01.png", "one of the inputs"),
+        ("tea.png scenes", "a folder, not a video"),
         ("tea.png v.mp4 --draw folder", "writes a video"),
     ],
 )
@@ -85,3 +91,9 @@ def test_mistakes_are_named_and_touch_no_file(findling, arguments, message):
     before = {path: path.read_bytes() for path in Path().glob("*.*")}
     assert message in findling("track", *arguments.split(), status=2).stderr
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
+
+
+def test_a_file_that_comes_on_stdin_is_not_overwritten():
+    command = [sys.executable, "-m", "findling.cli", "track", "tea.png", "-", "--draw", "v.mp4"]
+    with Path("v.mp4").open("rb") as file:
+        assert b"one of the inputs" in subprocess.run(command, stdin=file, capture_output=True).stderr

@@ -47,7 +47,7 @@ def check_destinations(outputs: Outputs, pictures: Iterable[Path], inputs: Itera
     if outputs.counts and outputs.counts.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"{outputs.counts}: --counts writes .csv or .xlsx")
     files = [*filter(None, (outputs.csv, outputs.coco, outputs.counts)), *sorted(pictures)]
-    taken = {_identity(path) for path in inputs}
+    taken = {_identity(0 if str(path) == STDIN else path) for path in inputs}  # Stdin may be a file too.
     uses = Counter(map(_identity, files))
     for file in files:
         if _identity(file) in taken:
@@ -90,12 +90,12 @@ def _as_drawing(path: Path) -> Path:
     return path if path.suffix.lower() in (".jpg", ".jpeg", ".png") else path.with_name(f"{path.name}.jpg")
 
 
-def _identity(path: Path) -> object:
+def _identity(path: Path | int) -> object:
     """The same for every way to one file: links, and names that differ in case."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 - It may be a descriptor.
     except OSError:
-        return os.path.realpath(path)
+        return os.path.realpath(str(path))
     return status.st_dev, status.st_ino
 
 

@@ -1,6 +1,7 @@
 """The command that reads text: `read`."""
 
 import os
+import string
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,7 +33,7 @@ def read(
         Option("--font", metavar="FILE", help="Take the glyphs from a font. A CATALOG keeps them."),
     ] = None,
     characters: Annotated[
-        str | None, Option("--characters", metavar="TEXT", help="Read only these, such as 0123456789.")
+        str | None, Option("--characters", metavar="TEXT", help="Read only these, such as 0-9A-Z or 01.")
     ] = None,
     min_score: Annotated[
         float | None,
@@ -59,6 +60,7 @@ def read(
     catalog, paths = (None, paths) if font and _is_scene(paths[0]) else (paths[0], paths[1:])
     if not paths:
         raise InputError("give a catalog of glyphs or a --font, and then the scenes")
+    characters = characters and _spelt_out(characters)
     search = Search(min_score=min_score, region=region, angle=angle, jobs=jobs)
     examples = client.font_examples(font, also=characters or "") if font else []
     if catalog and not font and Path(catalog).is_dir() and names_examples(catalog, Cutting(), backend):
@@ -72,6 +74,12 @@ def read(
         reader = client.Reader(glyphs, characters=characters)
     with closing(search_all(reader, scenes, search)) as results:
         return transcript.write(results, reader.objects, empty_folders)
+
+
+def _spelt_out(characters: str) -> str:
+    for whole in (string.digits, string.ascii_lowercase, string.ascii_uppercase):
+        characters = characters.replace(f"{whole[0]}-{whole[-1]}", whole)
+    return characters
 
 
 def _is_scene(path: str) -> bool:

@@ -1,5 +1,7 @@
 """The command that follows objects through a video: `track`."""
 
+import glob
+import re
 import signal
 import sys
 from contextlib import ExitStack
@@ -54,16 +56,18 @@ def track(
     With a video alone, --box marks the object in its first frame.
     """
     from findling.cli.destinations import check_destinations
-    from findling.cli.inputs import STDIN, files_of, gather_examples, names_examples
+    from findling.cli.inputs import STDIN, files_of, gather_examples, names_examples, under_new_name
     from findling.cli.track_report import check_film, report
     from findling.client.tracker import Tracker
     from findling.library.tracking.video import Video
 
     name, path = _target_and_video(paths, cutting)
     examples = gather_examples([name], cutting) if name and names_examples(name, cutting, backend) else []
+    if renamed := under_new_name(str(name), examples, wanted.objects):
+        examples, wanted = renamed, replace(wanted, objects=None)
     check_film(outputs.draw)
     written = filter(None, (outputs.mot, outputs.draw))
-    inputs = filter(None, (Path(path), backend.pipeline, backend.ca, *files_of([], examples)))
+    inputs = filter(None, (*_files_of_video(path), backend.pipeline, backend.ca, *files_of([], examples)))
     check_destinations(Outputs(), written, inputs)
     if path == STDIN and sys.stdin.isatty():
         raise InputError("- reads a video from stdin, but nothing is piped in")
@@ -92,6 +96,13 @@ def _target_and_video(paths: list[str], cutting: Cutting) -> tuple[str | None, s
     if cutting.box is None or cutting != Cutting(box=cutting.box):
         raise InputError("give an example or a catalog before the video, or only a --box in its first frame")
     return None, paths[-1]
+
+
+def _files_of_video(path: str) -> list[Path]:
+    """It may be many, as img/%04d.jpg is."""
+    file = Path(path.removeprefix("file://"))
+    pattern = re.sub(r"%\d*d", "[0-9]*", glob.escape(file.name))
+    return [file, *file.parent.glob(pattern)] if "%" in file.name else [file]
 
 
 def _catalog(name: str, backend: Backend, stack: ExitStack) -> "Finder":

@@ -42,6 +42,10 @@ class Video:
     def __init__(self, source: VideoSource) -> None:
         self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "-"
         if isinstance(source, str | os.PathLike):
+            if Path(source).is_dir():
+                raise InputError(
+                    f"{self.name}: a folder, not a video; give numbered pictures as img/%04d.jpg"
+                )
             # Absolute, a name with a colon is not taken for a protocol.
             source = self.name if "://" in self.name else str(Path(source).absolute())
         with blaming_codecs(self.name, "not a video that can be read"):
