@@ -45,7 +45,7 @@ def test_the_command_shuts_out_what_the_backgrounds_pass_for(findling):  # noqa:
 
 
 def test_a_sketch_beside_an_objects_photos_changes_nothing():
-    photo, sketch = Example(house((200, 60, 40)), "house", "a"), Example(drawn(), "house", "b", sketch=True)
+    photo, sketch = Example(textured_object(), "house", "a"), Example(drawn(), "house", "b", sketch=True)
     others = [paste(flat(size=(320, 240)), house((30, 30, 160)), (160, 120))]  # Only the sketch finds this.
     with open_library(route=(*DEFAULT_ROUTE, Step("calibration", "pastes", BRIEFLY))) as library:
         library.add("alone", photo)
