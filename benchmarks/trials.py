@@ -37,8 +37,8 @@ class Trial:
 
 def trials_of(bench: Bench, name: str, seed: int) -> Iterator[Trial]:
     folder, recogniser, rng = bench.folder(name, seed), Recogniser(), np.random.default_rng(seed)
-    views = Context().spread(lambda view: recogniser.enrol(view, Context(threads=1)), list(_views(folder)))
-    truth = _truth(folder)
+    views = Context().spread(lambda view: recogniser.enrol(view, Context(threads=1)), list(views_of(folder)))
+    truth = truth_of(folder)
     yield _trial(recogniser, name, True, views, truth)
     yield _trial(recogniser, name, False, views, _relit(truth, bench.work / f"{name}-relit", rng))
     # Half of the backgrounds are kept unseen, for measuring false hits.
@@ -98,7 +98,7 @@ def _trial(recogniser: Recogniser, name: str, whole: bool, views: list[EnrolledV
     return Trial(name, whole, dict(models[verifier.key].arrays), hypotheses, truth)
 
 
-def _views(folder: Path) -> Iterator[View]:
+def views_of(folder: Path) -> Iterator[View]:
     for path in sorted((folder / "objects").glob("*/*")):
         picture = read_picture(path)
         try:
@@ -107,7 +107,7 @@ def _views(folder: Path) -> Iterator[View]:
             continue  # A drawn example can come out blank.
 
 
-def _truth(folder: Path) -> dict[Path, list[dict]]:
+def truth_of(folder: Path) -> dict[Path, list[dict]]:
     coco, notes = json.loads((folder / "truth.json").read_bytes()), defaultdict(list)
     names = {category["id"]: category["name"] for category in coco["categories"]}
     for note in coco["annotations"]:
