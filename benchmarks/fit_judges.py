@@ -55,7 +55,7 @@ def verify(trial: Trial, weights: Weights) -> tuple[list[dict], list[Rows]]:
 
     def one(path: Path) -> tuple[dict, list[Rows]]:
         scene, context = read_scene(path), Context(Query(min_score=0.01), threads=1, trace={})
-        found = DenseVerifier().verify(scene, trial.hypotheses[path], model, context)
+        found = DenseVerifier(wary_up_to=0).verify(scene, trial.hypotheses[path], model, context)
         line = {
             "image": path.name,
             "detections": [{"object": d.object, "score": d.score, "box": d.box} for d in found],
@@ -63,7 +63,7 @@ def verify(trial: Trial, weights: Weights) -> tuple[list[dict], list[Rows]]:
         rounds = {name: Candidates.join(context.trace[name]) for name in (*ROUNDS, "contest")}
         templates, truth = model.opened(Templates), trial.truth[path]
         return line, [
-            Rows(family(trial.name), name, *_label(c, templates, truth, scene.size, name))
+            Rows(family(trial.name), name, *label(c, templates, truth, scene.size, name))
             for name, c in rounds.items()
         ]
 
@@ -71,7 +71,7 @@ def verify(trial: Trial, weights: Weights) -> tuple[list[dict], list[Rows]]:
     return list(lines), [row for scene in rows for row in scene]
 
 
-def _label(
+def label(
     candidates: Candidates, templates: Templates, truth: list[dict], size: tuple, round: str
 ) -> tuple[Array, Array]:
     """The evidence of the candidates that are clearly right or wrong, and which."""
@@ -145,7 +145,7 @@ def _as_judge(trees: HistGradientBoostingClassifier) -> Judge:
 
 
 def ship(weights: Weights) -> None:
-    np.savez_compressed(SHIPPED, **weights)
+    np.savez_compressed(SHIPPED, **shipped_judges() | weights)
 
 
 def ap50(bench: Bench, trial: Trial, weights: Weights) -> float:

@@ -28,7 +28,9 @@ def lone_trials(bench: Bench, names: tuple[str, ...], seed: int) -> Iterator[Lon
     truths = {name: truth_of(bench.folder(name, seed)) for name in names}
     for name, truth in truths.items():
         # Sets of one family share their objects, and the printed ones are cut from others' backgrounds.
-        others = [path for other in truths if other.split("-")[0] != name.split("-")[0] for path in truths[other]]
+        others = [
+            path for other in truths if other.split("-")[0] != name.split("-")[0] for path in truths[other]
+        ]
         others = [] if name.startswith("printed") else others
         for views in _catalogs(bench.folder(name, seed), rng):
             notes = {
@@ -42,7 +44,7 @@ def lone_trials(bench: Bench, names: tuple[str, ...], seed: int) -> Iterator[Lon
 
 
 def _catalogs(folder: Path, rng: np.random.Generator) -> Iterator[list[View]]:
-    """An object's first view is left out where it has others, since the collections' benchmark asks for it."""
+    """An object's first view is left out where it has others, as the collections' benchmark asks for it."""
     objects = defaultdict(list)
     for view in views_of(folder):
         objects[view.object].append(view)

@@ -10,13 +10,14 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks.sets import NAMES, Bench
-from findling.pipeline.recogniser import Recogniser
+from findling.pipeline.recogniser import Models, Recogniser
 from findling.shared.arrays import Array
 from findling.shared.context import Context
 from findling.shared.errors import InputError
 from findling.shared.extent import object_mask
 from findling.shared.pictures import read_picture, read_scene
 from findling.shared.products import Hypotheses
+from findling.shared.stages import is_idle
 from findling.shared.views import EnrolledView, View
 
 SMALL_CATALOGS = 8  # For each set: `find` has one object and often one view, and no rivals to lean on.
@@ -85,17 +86,26 @@ def _varied(photos: list[Path], folder: Path, rng: np.random.Generator) -> dict:
 
 def _trial(recogniser: Recogniser, name: str, whole: bool, views: list[EnrolledView], truth: dict) -> Trial:
     models = recogniser.compile(views, Context())
-    *engines, verifier = recogniser.operators
 
     def propose(path: Path) -> Hypotheses:
-        products, hypotheses = {"scene": read_scene(path)}, ()
-        for operator in engines:
-            products[operator.makes] = operator.run(products, models.get(operator.key), Context(threads=1))
-            hypotheses += products.pop("hypotheses", ())
-        return hypotheses
+        return hypotheses_in(recogniser, products_of(recogniser, path), models)
 
     hypotheses = dict(zip(truth, Context().spread(propose, list(truth)), strict=True))
-    return Trial(name, whole, dict(models[verifier.key].arrays), hypotheses, truth)
+    return Trial(name, whole, dict(models[recogniser.operators[-1].key].arrays), hypotheses, truth)
+
+
+def products_of(recogniser: Recogniser, path: Path) -> dict:
+    """A scene, and what is made of it whatever the catalog."""
+    given = {"scene": read_scene(path)}
+    makers = (operator for operator in recogniser.operators if not operator.learns)
+    return given | {maker.makes: maker.run(given, None, Context(threads=1)) for maker in makers}
+
+
+def hypotheses_in(recogniser: Recogniser, products: dict, models: Models) -> Hypotheses:
+    engines = [
+        one for one in recogniser.learners if one.makes == "hypotheses" and not is_idle(models[one.key])
+    ]
+    return sum((engine.run(products, models[engine.key], Context(threads=1)) for engine in engines), ())
 
 
 def views_of(folder: Path) -> Iterator[View]:

@@ -44,8 +44,11 @@ class Rivals(NamedTuple):
     """That the place is the rival's, if it is either's."""
 
 
-def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[Candidates, Rivals]:
-    """Those that keep their place, with (n, CONTEST) as their evidence. They must come best first."""
+def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[Candidates, Rivals, Bools]:
+    """Those that keep their place, with (n, CONTEST) as their evidence, and which they are.
+
+    They must come best first.
+    """
     views, poses = candidates.views, candidates.poses
     starts = np.cumsum([0, *map(len, candidates.agreement)])
     agreement = np.concatenate([np.zeros(0, np.float32), *candidates.agreement])
@@ -65,7 +68,7 @@ def contest(candidates: Candidates, templates: Templates, level: int) -> tuple[C
     merits = np.minimum(standing.odds, SURE) - DECISIVE * np.log(1.005 - np.minimum(candidates.fits, 1))
     chances = probability(merits[rivals] - merits) * (rivals >= 0)
     objects = np.where(rivals >= 0, standing.objects[rivals], -1)
-    return replace(candidates, evidence=evidence)[kept], Rivals(objects[kept], chances[kept])
+    return replace(candidates, evidence=evidence)[kept], Rivals(objects[kept], chances[kept]), kept
 
 
 class _Standing(NamedTuple):

@@ -10,6 +10,7 @@ from findling.verification.competition import CONTEST
 from findling.verification.judges import ROUNDS
 from findling.verification.palettes import BINS
 from findling.verification.rounds import JUDGED
+from findling.verification.strangers import LONE
 from findling.verification.templates import CELLS, HULL_POINTS, MARGIN, OUTLINE_POINTS, PLANES
 
 FAR = 1e6  # In radii of a figure.
@@ -53,6 +54,9 @@ LAYOUT = Layout(
         "intricacies": numbers(np.float64, "views"),
         "palettes": numbers(np.float32, "objects", BINS, least=0, most=1),
         "contest": numbers(np.float64, len(CONTEST) + 1),
+        "lone.bounds": numbers(np.float32, 2, len(LONE)),
+        "lone.hidden": numbers(np.float32, len(LONE) + 1, "units"),
+        "lone.output": numbers(np.float32, "units and bias"),
     }
     | {name: entry for level in range(len(CELLS)) for name, entry in _grids(level).items()}
     | {name: entry for round in ROUNDS for name, entry in _judge(round).items()}
@@ -72,3 +76,4 @@ def check_model(arrays: Mapping[str, Array]) -> None:
     for name in ROUNDS:
         splits, leaves = arrays[f"{name}.columns"].shape[1], arrays[f"{name}.leaves"].shape[1]
         require(leaves == splits + 1, "a judge's trees are not complete")
+    require(len(arrays["lone.output"]) == arrays["lone.hidden"].shape[1] + 1, "a network's layers do not fit")

@@ -9,6 +9,7 @@ import numpy as np
 from findling.shared.arrays import Floats, Ints
 from findling.shared.context import Context
 from findling.shared.model import Model
+from findling.shared.networks import Network
 from findling.shared.notes import FATES
 from findling.shared.products import Detections, Hypotheses, Scene
 from findling.shared.scoring import calibrated, probability
@@ -31,6 +32,7 @@ from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.scrutiny import scrutinised
 from findling.verification.sketches.strokes import compile_sketches
 from findling.verification.sketches.verifier import with_sketches
+from findling.verification.strangers import lone_evidence, wariness
 from findling.verification.templates import Templates, compile_templates
 from findling.verification.verdicts import Verdicts
 from findling.verification.wishes import worth_trying
@@ -52,6 +54,8 @@ class DenseVerifier:
     """No candidate goes on with lower log-odds."""
     hops: int = 3
     """How far a candidate may walk from its view through like ones."""
+    wary_up_to: int = 2
+    """In a catalog of up to so many objects, loose fits are judged again, as they may be strangers."""
 
     @property
     def version(self) -> str:
@@ -72,13 +76,16 @@ class DenseVerifier:
         views, poses = starting_poses(hypotheses, templates)
         tried = worth_trying(views, poses, templates, query)
         rounds = Rounds(pyramid, hypotheses, templates, judges, context)
-        winners, rivals = contest(self._finalists(rounds, views[tried], poses[tried]), templates, FINE)
+        finalists = self._finalists(rounds, views[tried], poses[tried])
+        winners, rivals, kept = contest(finalists, templates, FINE)
         context.note("contest", winners)
 
+        odds = contest_odds(winners.evidence, model.arrays)
+        context.note("lone", lone := lone_evidence(finalists.evidence[kept], winners, odds, templates))
+        if len(templates.names) <= self.wary_up_to:
+            odds = odds + wariness(lone, winners.fits, Network.named("lone", model.arrays))
         names = [templates.names[object] for object in templates.objects[winners.views]]
-        odds, thresholds = calibrated(
-            contest_odds(winners.evidence, model.arrays), names, model, self.threshold
-        )
+        odds, thresholds = calibrated(odds, names, model, self.threshold)
         looked_at, scores, doubts = scrutinised(winners, probability(odds), pyramid, templates, context)
         least = thresholds if query.min_score is None else np.full(len(scores), query.min_score)
         context.answer(
