@@ -56,11 +56,11 @@ def folders(bench: Bench, count: int) -> list[Path]:
     files = [root / f"filler-{n // 1000}" / f"{n:05}.jpg" for n in range(len(scenes), count)]
     for file in (file for file in files if not file.exists()):
         file.parent.mkdir(exist_ok=True)
-        cv2.imwrite(str(file), _filler(photos, int(file.stem)), [cv2.IMWRITE_JPEG_QUALITY, 88])
+        cv2.imwrite(str(file), filler(photos, int(file.stem)), [cv2.IMWRITE_JPEG_QUALITY, 88])
     return [root / "scenes", *sorted({file.parent for file in files})]
 
 
-def _filler(photos: Sequence[np.ndarray], number: int) -> np.ndarray:
+def filler(photos: Sequence[np.ndarray], number: int) -> np.ndarray:
     """A crop of one photo, or a mosaic of four or nine."""
     rng, across = np.random.default_rng(number), (1, 2, 2, 3)[number % 4]
     tile = -(-SIZE[0] // across), -(-SIZE[1] // across)

@@ -25,7 +25,7 @@ class Leads(NamedTuple):
     poses: Floats
     """(n, 3, 3) from the view's pixels into the picture."""
     merits: Floats
-    """Evidence for each, in log-odds from any origin. It must not depend on the other pictures."""
+    """Log-odds above those of a chance likeness. They must not depend on the other pictures."""
 
     def only(self, rows: Array | slice) -> "Leads":
         return Leads._make(column[rows] for column in self)

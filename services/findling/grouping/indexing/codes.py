@@ -20,11 +20,17 @@ _FORM_LEAST, _FORM_STEP = np.array([0, 0, -0.5, 4, 0]), np.array([1, 3, 3, 10, 8
 class Codes:
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.colours, self.signatures = Codebook("colours", arrays), Codebook("signatures", arrays)
-        self._rarities = arrays["rarities"]
+        self.rarities = arrays["rarities"]
 
     def roots(self, histograms: Floats) -> Floats:
         """Unit vectors, whose products are Bhattacharyya coefficients in which rare colours count most."""
-        return self.colours.turned(unit(np.sqrt(histograms * self._rarities)))
+        return self.colours.turned(unit(np.sqrt(histograms * self.rarities)))
+
+    def histograms(self, roots: Floats) -> Floats:
+        """The reverse of `roots`, with the bins in the order that those have."""
+        counts = roots**2 / self.colours.turned(self.rarities)
+        shares: Floats = counts / counts.sum(axis=1, keepdims=True)
+        return shares
 
     def encode(self, groups: Groups, size: tuple[int, int]) -> Bytes:
         nothing = np.zeros(len(groups.radii))

@@ -18,6 +18,9 @@ from findling.shared.products import Features
 from findling.shared.stages import Product
 from findling.shared.views import EnrolledView
 
+CHANCE = 0.65  # The support of a graph that most pictures have.
+GROWTH = 4.0  # The odds of a graph grow with about this power of its support.
+
 
 @dataclass(frozen=True)
 class JetIndexer:
@@ -55,7 +58,8 @@ class JetIndexer:
         sizes = probe.arrays["sizes"]
         owners, supports, poses = connected_graphs(self._labels(table, probe))
         pictures, views = np.divmod(owners, len(sizes))
-        return Leads(pictures, views, view_transforms(poses, sizes[views]), np.log1p(supports))
+        merits = GROWTH * np.log((1 + supports) / (1 + CHANCE))
+        return Leads(pictures, views, view_transforms(poses, sizes[views]), merits)
 
     def _labels(self, table: Model, probe: Model) -> Labels:
         """As the matcher's, but the other way round: the object's points find the pictures'."""

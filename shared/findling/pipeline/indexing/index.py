@@ -62,7 +62,7 @@ class Index:
     @serial_blas()
     def probe(self, views: Sequence[EnrolledView], context: Context) -> Model:
         """What the index looks for: one object, whose views `recogniser` has enrolled."""
-        small = [replace(one, regions=self._segmented(one.view, context)) for one in views]
+        small = [replace(one, regions=self.segmented(one.view, context)) for one in views]
         parts = {"screen": self.screen.compile(views, context)}
         for name, indexer in self.indexers.items():
             parts |= {f"{name} {n}": probe for n, probe in enumerate(indexer.compile(small, context))}
@@ -77,13 +77,14 @@ class Index:
             name, _ = part.split()
             return self.indexers[name].shortlist(tables[name], parts[part], context)
 
-        return by_picture(context.spread(leads, [part for part in parts if part != "screen"]), shard)
+        found = context.spread(leads, [part for part in parts if part != "screen"])
+        return by_picture(found, shard, parts["screen"].arrays["listed.sizes"])
 
     def glance(self, source: Source, views: Ints, poses: Floats, probe: Model, context: Context) -> float:
         """How likely a picture is to show the object at one of a lead's poses."""
         return self.screen.score(source, views, poses, probe.opened(_parts)["screen"], context)
 
-    def _segmented(self, view: View, context: Context) -> Regions:
+    def segmented(self, view: View, context: Context) -> Regions:
         zoom = min(1.0, math.sqrt(VIEW_AREA / view.mask.sum()))
         return self.recogniser.segment(_resized(view.pixels, zoom), context)
 
