@@ -133,3 +133,15 @@ def test_a_faded_stamp_is_found_over_text(find, seed):
     scene = ImageChops.multiply(page(rng, ink.size, 1.2), ink)
     (line,) = find(example(thing, "white" if seed % 2 else None), np.array(scene))
     assert which(line, [box]) == [0]
+
+
+def test_stamps_at_a_quarter_of_their_ink_are_found_in_a_mixed_catalog(find):
+    rng = np.random.default_rng(1)
+    things = {f"stamp {n}": stamp(rng) for n in range(4)} | {f"part {n}": part(rng) for n in range(5)}
+    things |= {glyph: icon(glyph, 24, "badge", INKS[2]) for glyph in ("house", "star", "bolt", "bin", "flag")}
+    ink = Image.new("RGB", (640, 520), "white")
+    boxes = [put(ink, shown(things[f"stamp {n}"], 1, 20, 0.25), (30 + 300 * n, 20 + 240 * n)) for n in (0, 1)]
+    scene = np.array(ImageChops.multiply(page(rng, ink.size, 1.2), ink))
+    (line,) = find({name: example(thing) for name, thing in things.items()}, scene, through=["python"])
+    names = [one["object"] for one in line["detections"]]
+    assert sorted(zip(names, which(line, boxes), strict=True)) == [("stamp 0", 0), ("stamp 1", 1)]

@@ -20,6 +20,10 @@ UNIT = 127  # A field's greatest length.
 CHROMA_GAIN = 2.0
 KNEE = 40.0  # A step of this many grey levels has half the strength of the strongest.
 NOISE = 6.0  # Strengths, out of `UNIT`, below which a field fades.
+# Faint chroma is multiplied until its strongest reaches the first level, or its grain the second.
+RAISED, RAISED_GRAIN = 120.0, 10.0
+LEAST_RAISED, MOST_RAISED = 1.5, 8.0
+FAINTEST_INK = 4.0  # In grains. Less is no colour at all.
 
 f32 = np.float32
 
@@ -40,7 +44,7 @@ def scene_fields(
     pixels: Bytes, levels: Collection[int], corner: complex, context: Context
 ) -> dict[int, Field]:
     """The fields at these half octaves, of the part of a scene that starts at `corner`."""
-    pictures = [cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)]
+    pictures = [_with_faint_colours_raised(cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb))]
     pictures.append(cv2.resize(pictures[0], None, fx=zoom_of(1), fy=zoom_of(1)))
     while len(pictures) < max(levels) - 1:
         pictures.append(cv2.pyrDown(pictures[-2]))
@@ -56,6 +60,21 @@ def scene_fields(
 
     parts = context.spread(from_picture, sorted(set(map(_source, levels))))
     return {level: field for part in parts for level, field in part.items()}
+
+
+def _with_faint_colours_raised(picture: Array) -> Array:
+    """On a page of black print, a faded stamp is all the colour that there is, and its edges are outdone."""
+    few = cv2.pyrDown(picture)[::2, ::2, 1:].reshape(-1, 2).astype(np.float32)
+    paper = np.median(few, axis=0)
+    grain, strongest = np.quantile(np.abs(few - paper).max(axis=1), (0.5, 0.998))
+    gain = min(RAISED / (strongest + 1), RAISED_GRAIN / (grain + 0.5), MOST_RAISED)
+    if gain < LEAST_RAISED or strongest < FAINTEST_INK * (grain + 0.5):
+        return picture
+    luma, *chroma = cv2.split(picture)
+    for number, zero in enumerate(paper.tolist()):
+        smooth = cv2.GaussianBlur(chroma[number], (3, 3), 0)
+        chroma[number] = cv2.addWeighted(smooth, gain, smooth, 0, 128 - gain * zero)
+    return cv2.merge([luma, *chroma])
 
 
 def _source(level: int) -> int:
