@@ -38,9 +38,10 @@ class Verdicts:
         self._context, self._model, self._judges, self._size = context, model, judges, size
         self._templates = model.opened(Templates)
 
-    def fates(self, scores: Floats, thresholds: Floats, doubts: Floats) -> list[Fate]:
+    def fates(self, scores: Floats, thresholds: Floats, doubts: Floats, wary: Floats) -> list[Fate]:
         """From the final scores of the contest's winners. The later one fell, the earlier it comes."""
-        winners = list(map(self._of_winner, range(len(scores)), scores.tolist(), thresholds.tolist(), doubts))
+        clues = map(_last_clues, doubts, wary.tolist(), scores.tolist())
+        winners = list(map(self._of_winner, range(len(scores)), scores.tolist(), thresholds.tolist(), clues))
         places = Places(winners)
         # One that lost to another object may have left its place to a worse fit of its own.
         losers = (self._of_loser(one, fate, winners) for one, fate in self._fallen(LAST, places, True))
@@ -49,10 +50,10 @@ class Verdicts:
         # Another copy of what has won explains a miss only rarely.
         return sorted(fates, key=lambda fate: fate.verdict is Verdict.DUPLICATE)
 
-    def _of_winner(self, row: int, score: float, threshold: float, doubts: Floats) -> Fate:
+    def _of_winner(self, row: int, score: float, threshold: float, doubts: Iterator[Clue]) -> Fate:
         winner = self._winners[row : row + 1]
         fate = self._fate(LAST, winner, score, *by_threshold(score, threshold))
-        weigh = partial(self._final_clues, winner, list(_doubt_clues(doubts, score)))
+        weigh = partial(self._final_clues, winner, list(doubts))
         return replace(fate, round="final", threshold=threshold, weigh=weigh)
 
     def _fallen(self, level: int, places: Places, if_better: bool) -> Iterator[tuple[Candidates, Fate]]:
@@ -134,8 +135,9 @@ class Verdicts:
         return Agreement(cells, one.poses[0] @ to_figure)
 
 
-def _doubt_clues(doubts: Floats, score: float) -> Iterator[Clue]:
+def _last_clues(doubts: Floats, wary: float, score: float) -> Iterator[Clue]:
     """Each weighs what the log-odds would be greater by without it."""
+    yield Clue("wariness", wary, "it fits loosely, and may be a thing that the catalog lacks", min(wary, 0))
     for words, doubt in zip(DOUBTS, doubts.tolist(), strict=True):
         now, without = np.clip([score, score / (1 - doubt)], 1e-3, 1 - 1e-3)
         yield Clue(words, doubt, words, float(np.log(now / without * (1 - without) / (1 - now))))

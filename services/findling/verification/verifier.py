@@ -82,14 +82,14 @@ class DenseVerifier:
 
         odds = contest_odds(winners.evidence, model.arrays)
         context.note("lone", lone := lone_evidence(finalists.evidence[kept], winners, odds, templates))
-        if len(templates.names) <= self.wary_up_to:
-            odds = odds + wariness(lone, winners.fits, Network.named("lone", model.arrays))
+        wary = wariness(lone, winners.fits, Network.named("lone", model.arrays))
+        wary *= len(templates.names) <= self.wary_up_to
         names = [templates.names[object] for object in templates.objects[winners.views]]
-        odds, thresholds = calibrated(odds, names, model, self.threshold)
+        odds, thresholds = calibrated(odds + wary, names, model, self.threshold)
         looked_at, scores, doubts = scrutinised(winners, probability(odds), pyramid, templates, context)
         least = thresholds if query.min_score is None else np.full(len(scores), query.min_score)
         context.answer(
-            FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least, doubts)
+            FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least, doubts, wary)
         )
         boxes = voted_boxes(looked_at, rounds.examined(MIDDLE), templates)
         return reported(Winners(looked_at, boxes, rivals, scores), least, templates, scene.size)

@@ -30,7 +30,7 @@ _UNIT_SQUARE = Box(0, 0, 1, 1).corners
 
 @dataclass(frozen=True)
 class OutlineMatcher:
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     reads: ClassVar[tuple[Product, ...]] = ("scene",)
     learns_from: ClassVar[tuple[Product, ...]] = ()
     takes_sketches: ClassVar[bool] = True
