@@ -36,6 +36,8 @@ from findling.library.collections.records import Shelf, shards_of
 from findling.library.collections.reports import Haul, Look
 from findling.library.collections.searching import unverified
 from findling.library.collections.stacks import Stacks
+from findling.library.collections.standards import Standards
+from findling.library.collections.witnesses import testimony
 from findling.library.reports import JobInfo
 from findling.library.store import hold
 from findling.library.versions import file_of
@@ -48,7 +50,7 @@ from findling.pipeline.rpc.arrays import pack_size
 from findling.pipeline.rpc.products import pack_detections, unpack_detections, unpack_query
 from findling.pipeline.telemetry import log_fields
 from findling.shared.calibration import Record
-from findling.shared.context import batches
+from findling.shared.context import Context, batches
 from findling.shared.errors import FindlingError, InputError
 from findling.shared.model import Model
 from findling.shared.pictures import Page
@@ -129,12 +131,13 @@ class Hunts:
         seen = self._all_seen(job, shelf)
         ranking, records = self._ranking(job.id, len(job.aims["shards"])), self._stacks.records
         fixed = unpack_query(detect.query).min_score is not None
-        wish = hunt.Wish(count_pictures(records, shelf, ranking), job.aims["top"], fixed)
-        if isinstance(errands := hunt.advance(candidates(records, shelf, ranking), seen, wish), Haul):
-            aims = job.aims | {"summary": (errands.pictures, errands.checked, errands.stopped_early)}
-            self._end(job, list(map(_kept, errands.hits + errands.unverified)), aims)
+        standards = Standards(count_pictures(records, shelf, ranking), fixed)
+        round = hunt.advance(candidates(records, shelf, ranking), seen, standards, job.aims["top"])
+        if isinstance(round, Haul):
+            aims = job.aims | {"summary": (round.pictures, round.checked, round.stopped_early)}
+            self._end(job, list(map(_kept, round.hits + round.unverified)), aims)
             return
-        new = list(self._looking(job.id, shelf, detect, errands))
+        new = list(self._looking(job.id, shelf, detect, round))
         with self._store.database.writing() as connection:
             begun = start_round(connection, job, "Verifying", new)
         if begun:
@@ -179,28 +182,33 @@ class Hunts:
         task = pb.Task(steps=[errand_step("shortlist", _probe_blob(id))], errand=errand)
         return {"scene": shard, "extra": task.SerializeToString()}
 
-    def _looking(
-        self, id: str, shelf: Shelf, detect: pb.Task, errands: hunt.Errands
-    ) -> Iterator[dict[str, Any]]:
+    def _looking(self, id: str, shelf: Shelf, detect: pb.Task, round: hunt.Round) -> Iterator[dict[str, Any]]:
         """The rows of tasks. Each is named for its step, and a glance for the list of its steps."""
         search = pb.Task(steps=detect.steps, query=detect.query).SerializeToString()
         glances: list[tuple[hunt.Step, pb.Candidate]] = []
-        for step, candidate in errands.items():
+        for step, candidate in round.errands.items():
             try:
                 scene = self._scene(id, shelf, candidate)
             except InputError as error:
                 yield {"name": json.dumps(step), "result": failed(pb.Task(), error).SerializeToString()}
                 continue
-            if step.glance:
-                lead = pack_arrays({"views": candidate.lead.views, "poses": candidate.lead.poses})
-                glances.append((step, pb.Candidate(blob=scene, lead=lead)))
-            else:
+            if step.kind == "search":
                 yield {"name": json.dumps(step), "scene": scene, "extra": search}
+            else:
+                glances.append((step, pb.Candidate(blob=scene, lead=pack_arrays(candidate.lead.places))))
+        probe = self._probe_for(id, shelf, round)
         for some in batches(len(glances), GLANCES) if glances else ():
             steps, pictures = zip(*glances[some], strict=True)
             errand = pb.Errand(recipe=self._stacks.index.recipe, candidates=pictures)
-            task = pb.Task(steps=[errand_step("glance", _probe_blob(id))], errand=errand)
+            task = pb.Task(steps=[errand_step("glance", probe)], errand=errand)
             yield {"name": json.dumps(steps), "scene": "", "extra": task.SerializeToString()}
+
+    def _probe_for(self, id: str, shelf: Shelf, round: hunt.Round) -> str:
+        """The blob of what the round's glances look for."""
+        if not (probe := testimony(self._stacks, shelf, round.witnesses, Context())):
+            return _probe_blob(id)
+        self._store.blobs.put_model(key := f"{BLOBS}/{id}/{uuid.uuid4().hex}", probe)
+        return key
 
     def _scene(self, id: str, shelf: Shelf, candidate: hunt.Candidate) -> str:
         """A blob of the picture. Workers read neither paths nor pages."""
@@ -228,7 +236,8 @@ def _answers(row: Row[Any]) -> Iterator[tuple[hunt.Step, pb.TaskResult]]:
 
 def _seen(row: Row[Any]) -> Iterator[tuple[hunt.Step, Look | float]]:
     for step, result in _answers(row):
-        yield step, result.glance if step.glance and not result.HasField("failure") else _look(step, result)
+        scored = step.kind != "search" and not result.HasField("failure")
+        yield step, result.glance if scored else _look(step, result)
 
 
 def _look(step: hunt.Step, result: pb.TaskResult) -> Look:
@@ -246,4 +255,7 @@ def _kept(look: Look) -> dict[str, Any]:
         result = pb.TaskResult(scene_size=pack_size(look.size), detections=found, worked_ms=look.worked_ms)
     else:
         result = failed(pb.Task(), FindlingError(look.error.rpartition(": unverified: ")[2]))
-    return {"name": json.dumps(hunt.Step(False, look.path, look.page)), "result": result.SerializeToString()}
+    return {
+        "name": json.dumps(hunt.Step("search", look.path, look.page)),
+        "result": result.SerializeToString(),
+    }

@@ -1,30 +1,42 @@
-"""Which candidates a search looks at next, and which of them it reports.
+"""Which candidates a search looks at next.
 
 It is a pure function of the looks so far, so threads and a cluster's rounds take the same course.
 """
 
 import math
-from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeAlias, cast
+from typing import Literal, NamedTuple, TypeAlias, cast
+
+import numpy as np
 
 from findling.library.collections.reports import Haul, Look
+from findling.library.collections.standards import Standards, depth
 from findling.pipeline.indexing.leads import Lead
+from findling.shared.products import Detection
 from findling.shared.scoring import probability
 
-FEW = 24  # A collection of so few pictures is searched whole, as `find` would.
-SURE = 3  # So many wrong candidates are searched whatever a glance says, and with no top one for each hit.
-FIRST_BLOCK, LARGEST_BLOCK = 32, 128  # Candidates that are glanced at together.
-PATIENCE = 600  # A search ends this many candidates after its last hit: recall, against time.
-HASTY_PATIENCE = 48  # The same, when only the best few are wanted.
-# The log-odds that a detection needs grow with the logarithms of the collection's size, and of the wrong
-# candidates before it for each hit: recall, against precision.
-SIZE_WEIGHT, DOUBT_WEIGHT = 0.25, 0.6
-# It also needs this share of the log-odds that the object's hits usually have: where those are sure, a
-# middling score is a look-alike's. USUAL_ODDS count as one hit, so that a single exact copy sets no standard.
-USUAL_WEIGHT, USUAL_ODDS, SUREST = 0.6, 3.0, 6.0
-GLANCE_ODDS = -3.0  # Those that a glance needs to earn a search, which grow with the wrong candidates too.
+FIRST_BLOCK, LARGEST_BLOCK = 32, 256  # Candidates that are glanced at together.
+GLANCE_DEPTH = 0.7  # The log-odds that a glance needs grow by this much with each unit of its `depth`.
+WITNESSES, WITNESS_SCORE = 10, 0.95  # So many hits with this score show how the object looks here.
+BEYOND_DOUBT = 0.97  # They are not asked about a hit with this score.
+
+Kind: TypeAlias = Literal["glance", "search", "hearing"]
+
+
+class Effort(NamedTuple):
+    """Recall, against time."""
+
+    patience: int
+    """A search ends this many candidates after its last hit."""
+    glance_odds: float
+    """The log-odds that a glance needs to earn a search."""
+    sure: int
+    sure_for_each_hit: int
+    """So many of the first candidates are searched whatever a glance says."""
+
+
+THOROUGH, HASTY = Effort(1200, -4.0, 10, 4), Effort(48, -1.8, 3, 1)  # For all hits, and for the best few.
 
 
 class Candidate(NamedTuple):
@@ -37,44 +49,49 @@ class Candidate(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A look at a picture: a glance at the index's poses, or else a whole search."""
+    """A look at a picture: a glance at the index's poses, a search, or the witnesses' glance at a hit."""
 
-    glance: bool
+    kind: Kind
     path: str
     page: int | None
 
 
-class Wish(NamedTuple):
-    pictures: int
-    """How many the collection has."""
-    top: int | None
-    fixed_threshold: bool
-    """Whether the caller gave a minimum score, which then holds for every candidate."""
+class Witness(NamedTuple):
+    candidate: Candidate
+    detection: Detection
+
+
+class Round(NamedTuple):
+    errands: dict[Step, Candidate]
+    witnesses: Sequence[Witness]
+    """For a round of hearings. Their cut-outs take the place of the object's views."""
 
 
 Seen: TypeAlias = Mapping[Step, Look | float]
-"""A glance gives a score, unless it fails."""
-Errands: TypeAlias = dict[Step, Candidate]
+"""A search gives a look. The others give a score, unless they fail."""
 
 
 class _UnseenError(Exception):
-    def __init__(self, errands: Errands) -> None:
-        self.errands = errands
+    def __init__(self, round: Round) -> None:
+        self.round = round
 
 
-def advance(candidates: Iterable[Candidate], seen: Seen, wish: Wish) -> Errands | Haul:
+def advance(
+    candidates: Iterable[Candidate], seen: Seen, standards: Standards, top: int | None
+) -> Round | Haul:
     """The looks to take next, or else the outcome. `candidates` come the likeliest first."""
     try:
-        return _Hunt(seen, wish).through(iter(candidates))
+        return _Hunt(seen, standards, top).through(iter(candidates))
     except _UnseenError as unseen:
-        return unseen.errands
+        return unseen.round
 
 
 class _Hunt:
     """Goes over the search from its start, until it needs a look that has not been taken."""
 
-    def __init__(self, seen: Seen, wish: Wish) -> None:
-        self._seen, self._wish, self._few = seen, wish, wish.pictures <= FEW
+    def __init__(self, seen: Seen, standards: Standards, top: int | None) -> None:
+        self._seen, self._standards, self._top = seen, standards, top
+        self._effort = THOROUGH if top is None else HASTY
         self._met: list[Candidate] = []
         # By rank: the scores of glances that no search has followed, what searches saw, and what is reported.
         self._waiting: dict[int, float] = {}
@@ -86,26 +103,25 @@ class _Hunt:
             self._glance_at(block)
             while self._wanted > 0 and (ranks := self._promising()):
                 self._search(ranks)
-        more = self._wanted < 0 or bool(self._promising()) or next(candidates, None) is not None
-        hits = sorted(self._hits.values(), key=lambda look: -look.detections[0].score)[: self._wish.top]
+        if self._top is None and not self._standards.lenient:
+            self._hits = self._standards.accepted(self._looks, self._opinions())
+        hits = sorted(self._hits.values(), key=lambda look: -look.detections[0].score)[: self._top]
         lost = (look for _, look in sorted(self._looks.items()) if look.error is not None)
-        return Haul.of(
-            [*hits, *lost], self._wish.pictures, len(self._met), more and self._wish.top is not None
-        )
+        early = self._top is not None and (self._wanted < 0 or self._promising() or next(candidates, None))
+        return Haul.of([*hits, *lost], self._standards.pictures, len(self._met), bool(early))
 
     @property
     def _wanted(self) -> float:
-        return math.inf if self._wish.top is None else self._wish.top - len(self._hits)
+        return math.inf if self._top is None else self._top - len(self._hits)
 
     def _room(self) -> int:
         """How many more candidates to take on."""
-        patience = PATIENCE if self._wish.top is None else HASTY_PATIENCE
-        left = max(self._hits, default=0) + patience - len(self._met)
+        left = max(self._hits, default=0) + self._effort.patience - len(self._met)
         usual = min(max(FIRST_BLOCK, len(self._met)), LARGEST_BLOCK)
         return max(0, min(usual, left)) if self._wanted > 0 else 0
 
     def _glance_at(self, block: Sequence[Candidate]) -> None:
-        glances = len(block) * [1.0] if self._few else self._recall(block, glance=True)
+        glances = len(block) * [1.0] if self._standards.few else self._recall("glance", block)
         for rank, glance in enumerate(glances, len(self._met)):
             if isinstance(glance, Look):
                 self._looks[rank] = glance
@@ -115,46 +131,45 @@ class _Hunt:
 
     def _promising(self) -> list[int]:
         """The ranks to search next. Each hit lowers the bar for the others."""
-        hits = len(self._hits)
+        hits, effort = len(self._hits), self._effort
 
         def passes(rank: int) -> bool:
-            sure = rank < SURE + (1 if self._wish.top else 2) * hits
-            return sure or self._waiting[rank] >= _bar(GLANCE_ODDS, rank, hits)
+            least = probability(effort.glance_odds + GLANCE_DEPTH * depth(rank, hits))
+            return rank < effort.sure + effort.sure_for_each_hit * hits or self._waiting[rank] >= least
 
         best = sorted(filter(passes, self._waiting), key=lambda rank: -self._waiting[rank])
-        return best if self._few or self._wish.top is None else best[: max(int(self._wanted), 2)]
+        return best if self._top is None or self._standards.few else best[: max(int(self._wanted), 2)]
 
     def _search(self, ranks: Sequence[int]) -> None:
-        for rank, look in zip(ranks, self._recall([self._met[n] for n in ranks], glance=False), strict=True):
+        for rank, look in zip(ranks, self._recall("search", [self._met[n] for n in ranks]), strict=True):
             self._looks[rank] = cast(Look, look)
             del self._waiting[rank]
-        self._hits = self._accepted()
+        self._hits = self._standards.accepted(self._looks, {})
 
-    def _accepted(self) -> dict[int, Look]:
-        """Among more pictures, more wrong ones score well by chance. The verifier's threshold holds too."""
-        hits: dict[int, Look] = {}
-        odds, size = [USUAL_ODDS], SIZE_WEIGHT * math.log(max(1, self._wish.pictures / FEW))
-        for rank, look in sorted(self._looks.items()):
-            usual = probability(USUAL_WEIGHT * odds[(len(odds) - 1) // 2]) if hits else 0
-            least = 0 if self._wish.fixed_threshold or self._few else max(_bar(size, rank, len(hits)), usual)
-            if detections := tuple(one for one in look.detections if one.score >= least):
-                hits[rank] = look._replace(detections=detections)
-                insort(odds, _odds(detections[0].score))
-        return hits
+    def _opinions(self) -> dict[int, float]:
+        """Query expansion: a true hit is often much like a sure one, and a look-alike no more than before."""
+        best = {rank: look.detections[0] for rank, look in sorted(self._looks.items()) if look.detections}
+        best = {
+            rank: one for rank, one in best.items() if not one.mirrored
+        }  # A glance tries no mirror image.
+        sure = sorted(
+            (rank for rank in best if best[rank].score >= WITNESS_SCORE), key=lambda n: best[n].score
+        )
+        chosen = sure[:: math.ceil(len(sure) / WITNESSES) or 1]
+        if not (doubted := [n for n in best if sure and best[n].score < BEYOND_DOUBT and n not in chosen]):
+            return {}
+        witnesses = [Witness(self._met[rank], best[rank]) for rank in chosen]
+        heard = self._recall("hearing", [_at(self._met[rank], best[rank]) for rank in doubted], witnesses)
+        return {rank: one for rank, one in zip(doubted, heard, strict=True) if not isinstance(one, Look)}
 
-    def _recall(self, candidates: Sequence[Candidate], *, glance: bool) -> list[Look | float]:
-        steps = {Step(glance, one.path, one.page): one for one in candidates}
+    def _recall(
+        self, kind: Kind, candidates: Sequence[Candidate], witnesses: Sequence[Witness] = ()
+    ) -> list[Look | float]:
+        steps = {Step(kind, one.path, one.page): one for one in candidates}
         if unseen := {step: one for step, one in steps.items() if step not in self._seen}:
-            raise _UnseenError(unseen)
+            raise _UnseenError(Round(unseen, witnesses))
         return [self._seen[step] for step in steps]
 
 
-def _bar(odds: float, rank: int, hits: int) -> float:
-    """The least score at this rank, from the log-odds that the first candidate needs."""
-    doubt = math.log((max(0, rank - hits) + 1) / (hits + 1))
-    return probability(odds + DOUBT_WEIGHT * doubt)
-
-
-def _odds(score: float) -> float:
-    clipped = min(max(score, probability(-SUREST)), probability(SUREST))
-    return math.log(clipped / (1 - clipped))
+def _at(candidate: Candidate, detection: Detection) -> Candidate:
+    return candidate._replace(lead=candidate.lead._replace(places={"box": np.array(detection.box)}))

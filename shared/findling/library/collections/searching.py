@@ -13,6 +13,8 @@ from findling.library.collections.quarry import candidates, count_pictures
 from findling.library.collections.records import Shelf
 from findling.library.collections.reports import Haul, Look
 from findling.library.collections.stacks import LostShardError, Stacks
+from findling.library.collections.standards import Standards
+from findling.library.collections.witnesses import testimony
 from findling.library.reports import Progress
 from findling.pipeline.indexing.leads import ranked
 from findling.pipeline.recogniser import Models, Recogniser
@@ -40,15 +42,17 @@ def search(
     """`on_progress` takes how many looks are done, and how many are known to be needed."""
     ranking = _ranking(stacks, shelf, quarry.probe, context)
     (listed,) = tee(candidates(stacks.records, shelf, ranking), 1)  # Each copy starts from the first.
-    wish = hunt.Wish(count_pictures(stacks.records, shelf, ranking), top, context.query.min_score is not None)
+    pictures = count_pictures(stacks.records, shelf, ranking)
+    standards = Standards(pictures, fixed=context.query.min_score is not None)
     seen: dict[hunt.Step, Look | float] = {}
-    while not isinstance(errands := hunt.advance(copy(listed), seen, wish), Haul):
+    while not isinstance(round := hunt.advance(copy(listed), seen, standards, top), Haul):
+        errands, probe = round.errands, testimony(stacks, shelf, round.witnesses, context) or quarry.probe
         if on_progress:
             on_progress(len(seen), len(seen) + len(errands))
         each = replace(context, threads=max(1, context.threads // len(errands)))
-        looks = context.spread(partial(_look, stacks, shelf, quarry, each), list(errands.items()))
-        seen |= zip(errands, looks, strict=True)
-    return errands
+        look = partial(_look, stacks, shelf, quarry._replace(probe=probe), each)
+        seen |= zip(errands, context.spread(look, list(errands.items())), strict=True)
+    return round
 
 
 def unverified(path: str, page: int | None, reason: str) -> Look:
@@ -78,8 +82,8 @@ def _look(
     try:
         file = stacks.contents(shelf, step.path, lead.hash) if shelf.uploaded else step.path
         source = Page(file, step.page) if step.page else file
-        if step.glance:
-            return stacks.index.glance(source, lead.views, lead.poses, quarry.probe, context)
+        if step.kind != "search":
+            return stacks.index.glance(source, lead.places, quarry.probe, context)
         scene = read_scene(source)
     except InputError as error:
         return unverified(step.path, step.page, str(error))

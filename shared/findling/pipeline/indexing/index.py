@@ -14,7 +14,7 @@ from findling.pipeline.indexing.screen import Screen
 from findling.pipeline.indexing.shards import joined, picture_shard, tables_of
 from findling.pipeline.operators import fingerprint
 from findling.pipeline.recogniser import Recogniser
-from findling.shared.arrays import Array, Bytes, Floats, Ints
+from findling.shared.arrays import Array, Bytes
 from findling.shared.calibration import Record
 from findling.shared.context import Context
 from findling.shared.indexing import Indexer, Leads
@@ -66,7 +66,11 @@ class Index:
         parts = {"screen": self.screen.compile(views, context)}
         for name, indexer in self.indexers.items():
             parts |= {f"{name} {n}": probe for n, probe in enumerate(indexer.compile(small, context))}
-        return Model({f"{part}/{name}": a for part in parts for name, a in parts[part].arrays.items()})
+        return _whole(parts)
+
+    def screen_of(self, views: Sequence[View], context: Context) -> Model:
+        """A probe that serves only to glance."""
+        return _whole({"screen": self.screen.compile(list(map(EnrolledView, views)), context)})
 
     @serial_blas()
     def shortlist(self, shard: Model, probe: Model, context: Context) -> Record:
@@ -80,9 +84,9 @@ class Index:
         found = context.spread(leads, [part for part in parts if part != "screen"])
         return by_picture(found, shard, parts["screen"].arrays["listed.sizes"])
 
-    def glance(self, source: Source, views: Ints, poses: Floats, probe: Model, context: Context) -> float:
-        """How likely a picture is to show the object at one of a lead's poses."""
-        return self.screen.score(source, views, poses, probe.opened(_parts)["screen"], context)
+    def glance(self, source: Source, places: Record, probe: Model, context: Context) -> float:
+        """How likely a picture is to show the object in one of a lead's places."""
+        return self.screen.score(source, places, probe.opened(_parts)["screen"], context)
 
     def segmented(self, view: View, context: Context) -> Regions:
         zoom = min(1.0, math.sqrt(VIEW_AREA / view.mask.sum()))
@@ -103,6 +107,10 @@ class Index:
 def _resized(pixels: Bytes, zoom: float) -> Scene:
     size = [max(1, round(side * zoom)) for side in pixels.shape[1::-1]]
     return Scene(np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8))
+
+
+def _whole(parts: Mapping[str, Model]) -> Model:
+    return Model({f"{part}/{name}": a for part in parts for name, a in parts[part].arrays.items()})
 
 
 def _parts(arrays: Mapping[str, Array]) -> dict[str, Model]:

@@ -23,10 +23,8 @@ class Lead(NamedTuple):
 
     hash: str
     page: int
-    views: Ints
-    """(probes, POSES) the best first; -1 pads."""
-    poses: Floats
-    """(probes, POSES, 2, 3)."""
+    places: Record
+    """Where to glance: (probes, POSES) "views", of which -1 pads, and their 2x3 "poses"; or else a "box"."""
 
 
 def by_picture(leads: Sequence[Leads], shard: Model, sizes: Ints) -> Record:
@@ -56,8 +54,9 @@ def ranked(shortlists: Sequence[Record]) -> Record:
 
 
 def leads_in(rows: Mapping[str, Array], part: slice) -> Iterator[Lead]:
-    columns = rows["pages"][part].tolist(), rows["views"][part], rows["poses"][part]
-    return map(Lead, hashes_in(rows["hashes"][part]), *columns)
+    pairs = zip(rows["views"][part], rows["poses"][part], strict=True)
+    places = ({"views": views, "poses": poses} for views, poses in pairs)
+    return map(Lead, hashes_in(rows["hashes"][part]), rows["pages"][part].tolist(), places)
 
 
 def _best(leads: Leads, count: int) -> tuple[Floats, Ints, Floats]:

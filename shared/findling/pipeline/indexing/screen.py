@@ -9,7 +9,8 @@ import numpy as np
 
 from findling.pipeline.operators import Operator
 from findling.pipeline.routes import Step
-from findling.shared.arrays import Array, Floats, Ints
+from findling.shared.arrays import Array, Floats
+from findling.shared.calibration import Record
 from findling.shared.context import Context
 from findling.shared.geometry import Box, project, scaling
 from findling.shared.model import Model
@@ -37,9 +38,9 @@ class Screen:
         }
         return Model({**self.verifier.compile(views, context).arrays, **listed})
 
-    def score(self, source: Source, views: Ints, poses: Floats, model: Model, context: Context) -> float:
+    def score(self, source: Source, places: Record, model: Model, context: Context) -> float:
         scene, reduction = _reduced(source)
-        hypotheses = tuple(_hypotheses(views, poses, reduction, model.arrays))
+        hypotheses = tuple(_hypotheses(places, reduction, model.arrays))
         anything = replace(context, query=Query(min_score=0))
         found = self.verifier.run({"scene": scene, "hypotheses": hypotheses}, model, anything)
         return max((detection.score for detection in found), default=0.0)
@@ -54,10 +55,15 @@ def _reduced(source: Source) -> tuple[Scene, Floats]:
     return Scene(pixels), scaling(pixels.shape[1] / width, pixels.shape[0] / height)
 
 
-def _hypotheses(
-    views: Ints, poses: Floats, reduction: Floats, arrays: Mapping[str, Array]
-) -> Iterator[Hypothesis]:
+def _hypotheses(places: Record, reduction: Floats, arrays: Mapping[str, Array]) -> Iterator[Hypothesis]:
     object = str(arrays["listed.object"][0])
+    if "box" in places:
+        engine, score = GROUPING
+        yield Hypothesis(
+            object, Box.around(project(reduction, Box(*places["box"]).corners)), score, engine=engine
+        )
+        return
+    views, poses = places["views"], places["poses"]
     for probe, turn in np.argwhere(views >= 0).tolist():
         view, (engine, score) = views[probe, turn], GROUPING if probe else MATCHING
         pose = reduction @ np.vstack([poses[probe, turn], [0, 0, 1]])

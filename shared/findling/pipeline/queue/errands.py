@@ -52,7 +52,7 @@ class Errands:
         """A picture that cannot be read fails alone."""
         try:
             lead, file = unpack_arrays(candidate.lead), self._cargo.file(candidate.blob)
-            score = self._index.glance(file, lead["views"], lead["poses"], probe, context)
+            score = self._index.glance(file, lead, probe, context)
         except InputError as error:
             return failed(pb.Task(), error)
         return pb.TaskResult(glance=score)
