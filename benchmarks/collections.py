@@ -18,6 +18,7 @@ from benchmarks.sets import Bench, parser_for
 from findling.client import Collection, Finder, Result, open_library
 from findling.shared.geometry import box_overlaps
 
+SAMPLE = 5  # One query in so many is timed, and only those are run on the smaller collections.
 BARS = {
     "recall": "at least 0.85; target 0.97",
     "precision": "at least 0.90",
@@ -53,15 +54,17 @@ def timed(work, *arguments, **options):
 
 
 def searches(
-    collection: Collection, queries: Sequence[photos.Wanted], truths: Sequence[set]
+    collection: Collection, queries: Sequence[photos.Wanted], truths: Sequence[set], sample: int
 ) -> dict[str, float]:
+    """Times are of each `sample`th query."""
     collection.search(queries[0].example, top=1)  # It opens the shards.
-    tops = [timed(collection.search, wanted.example, top=10) for wanted in queries]
+    tops = [timed(collection.search, wanted.example, top=10) for wanted in queries[::sample]]
     wholes = [timed(collection.search, wanted.example) for wanted in queries]
     found = [matches(wanted, hits) for wanted, (hits, _, _) in zip(queries, wholes, strict=True)]
-    best = [matches(wanted, hits) for wanted, (hits, _, _) in zip(queries, tops, strict=True)]
-    figures = {"true hits of find": sum(map(len, truths)), "recall": recall(truths, found)}
-    for name in dict.fromkeys(wanted.set for wanted in queries):
+    best = [matches(wanted, hits) for wanted, (hits, _, _) in zip(queries[::sample], tops, strict=True)]
+    figures = {"queries": len(queries), "true hits of find": sum(map(len, truths))}
+    figures["recall"] = recall(truths, found)
+    for name in photos.SETS:
         own = [row for row, wanted in enumerate(queries) if wanted.set == name]
         figures[f"  on {name}"] = recall([truths[row] for row in own], [found[row] for row in own])
     return figures | {
@@ -70,8 +73,8 @@ def searches(
         "--top 10, median s": statistics.median(wall for _, wall, _ in tops),
         "--top 10, slowest s": max(wall for _, wall, _ in tops),
         "--top 10, median CPU s": statistics.median(cpu for _, _, cpu in tops),
-        "whole search, median s": statistics.median(wall for _, wall, _ in wholes),
-        "whole search, median CPU s": statistics.median(cpu for _, _, cpu in wholes),
+        "whole search, median s": statistics.median(wall for _, wall, _ in wholes[::sample]),
+        "whole search, median CPU s": statistics.median(cpu for _, _, cpu in wholes[::sample]),
     }
 
 
@@ -84,7 +87,7 @@ def precision(found: Sequence[list]) -> float:
 
 
 def measure(
-    bench: Bench, count: int, queries: Sequence[photos.Wanted], truths: Sequence[set]
+    bench: Bench, count: int, queries: Sequence[photos.Wanted], truths: Sequence[set], sample: int
 ) -> dict[str, float]:
     folders, store = photos.folders(bench, count), bench.work / "collection" / f"store-{count}"
     shutil.rmtree(store, ignore_errors=True)
@@ -95,7 +98,7 @@ def measure(
         [*FINDLING, "search", "photos", queries[0].example.picture, "--top", 10], FINDLING_STORE=store
     )
     with open_library(store) as library:
-        return searches(library.collection("photos"), queries, truths) | {
+        return searches(library.collection("photos"), queries, truths, sample) | {
             "--top 10 as a command, s": command.seconds,
             "pictures a second": count / indexing.seconds,
             "CPU ms a picture": 1000 * indexing.cpu_seconds / count,
@@ -131,12 +134,10 @@ def main() -> None:
     if arguments.sizes:
         queries, (scenes, *_) = photos.queries(bench)[:: arguments.every], photos.folders(bench, 1000)
         truths = [found_by_find(wanted, scenes) for wanted in queries]
-        columns = [measure(bench, count, queries, truths) for count in arguments.sizes]
-        print(
-            f"| {len(queries)} queries | "
-            + " | ".join(f"{count:,}" for count in arguments.sizes)
-            + " | Floor |"
-        )
+        *smaller, largest = arguments.sizes
+        columns = [measure(bench, count, queries[::SAMPLE], truths[::SAMPLE], 1) for count in smaller]
+        columns.append(measure(bench, largest, queries, truths, SAMPLE))
+        print("| Pictures | " + " | ".join(f"{count:,}" for count in arguments.sizes) + " | Floor |")
         print("|---" * (len(columns) + 2) + "|")
         for name in columns[0]:
             print(

@@ -4,7 +4,7 @@ namespace: findling
 images:
   - name: findling
     newName: registry.example.com/findling
-    newTag: 0.2.0
+    newTag: 0.3.0
 
 configMapGenerator:
   - name: findling

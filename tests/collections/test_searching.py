@@ -10,15 +10,22 @@ from PIL import Image
 from findling.client import Example, Finder, InputError
 from findling.library.collections import hunt
 from findling.library.collections.reports import Haul, Look
+from findling.library.collections.stacks import Stacks
+from findling.library.collections.standards import Standards
+from findling.library.collections.witnesses import witnesses_probe
+from findling.library.store import Store
+from findling.library.versions import file_hash
 from findling.matching.indexing.codes import vocabulary, weighted
 from findling.pipeline.indexing.index import Index
-from findling.pipeline.indexing.leads import Lead
+from findling.pipeline.indexing.leads import Lead, by_picture, ranked
+from findling.pipeline.indexing.shards import joined, picture_shard
 from findling.shared.context import Context
-from findling.shared.indexing import pack_frames, unpack_frames
+from findling.shared.geometry import translation
+from findling.shared.indexing import Leads, pack_frames, unpack_frames
 from findling.shared.products import Scene
 from tests.collections.album import COUNT, PART, PARTS, SIZE, TIN, TINS, make_album, numbers_of, picture
 from tests.gateway.cluster import lines
-from tests.pictures import save
+from tests.pictures import pasted_box, save
 
 
 @pytest.fixture
@@ -89,17 +96,22 @@ def test_a_frame_survives_its_four_bytes(x, y, scale, angle):
     assert abs(frame / (scale * np.exp(1j * angle)) - 1) < 0.15
 
 
-def hunted(scores, pictures, top=None, fixed=False):
+def hunted(scores, pictures, top=None, fixed=False, opinions=None):
     """The outcome where the candidates of these ranks have these scores, and the others nothing."""
-    found = _any_detection()
-    listed, seen = [hunt.Candidate(str(n), Lead("", 0, None, None)) for n in range(pictures)], {}
-    while not isinstance(errands := hunt.advance(listed, seen, hunt.Wish(pictures, top, fixed)), Haul):
-        assert not errands.keys() & seen.keys()
-        for step in errands:
+    found, standards = _any_detection(), Standards(pictures, fixed)
+    listed, seen = [hunt.Candidate(str(n), Lead("", 0, {})) for n in range(pictures)], {}
+    while not isinstance(round := hunt.advance(listed, seen, standards, top), Haul):
+        assert not round.errands.keys() & seen.keys()
+        for step in round.errands:
             score = scores.get(int(step.path), 0.0)
             look = Look(step.path, None, SIZE, (replace(found, score=score),) if score else ())
-            seen[step] = score if step.glance else look
-    return errands
+            opinion = (opinions or {}).get(int(step.path), 0.5)
+            seen[step] = {"glance": score, "search": look, "hearing": opinion}[step.kind]
+    return round
+
+
+def ranks_of(haul):
+    return [int(hit.path) for hit in haul.hits]
 
 
 @cache
@@ -108,21 +120,55 @@ def _any_detection():
 
 
 def test_it_goes_on_while_hits_keep_coming():
-    step = hunt.PATIENCE - 10
+    step = hunt.THOROUGH.patience - 10
     haul = hunted(dict.fromkeys([0, step, 2 * step, 3 * step, 6 * step], 0.999), 10 * step)
-    assert (len(haul.hits), haul.checked, haul.stopped_early) == (4, 3 * step + hunt.PATIENCE, False)
+    assert (len(haul.hits), haul.checked, haul.stopped_early) == (4, 4 * step + 10, False)
 
 
 def test_a_score_must_be_higher_among_more_pictures_and_after_wrong_ones():
-    scores = {0: 0.8, 90: 0.8, 91: 0.999}
-    assert [hit.path for hit in hunted(scores, 1000).hits] == ["91", "0"]
-    assert [hit.path for hit in hunted(scores, 20_000).hits] == ["91"]
-    assert len(hunted(scores, 20_000, fixed=True).hits) == 3
+    assert ranks_of(hunted({0: 0.56}, 100)) == [0]
+    assert ranks_of(hunted({0: 0.56}, 20_000)) == []
+    assert ranks_of(hunted({0: 0.7, 900: 0.7}, 1000)) == [0]
+    assert ranks_of(hunted({0: 0.7, 900: 0.7}, 1000, fixed=True)) == [0, 900]
 
 
-def test_a_middling_score_counts_only_among_its_like():
-    assert len(hunted({0: 0.999, 1: 0.999, 2: 0.999, 3: 0.85}, 1000).hits) == 3
-    assert len(hunted({0: 0.999, 1: 0.9, 2: 0.87, 3: 0.85}, 1000).hits) == 4
+def test_a_middling_score_counts_for_less_where_many_pictures_have_one():
+    assert ranks_of(hunted({0: 0.92, 1: 0.65}, 1000)) == [0, 1]
+    assert ranks_of(hunted({0: 0.92} | dict.fromkeys(range(1, 30), 0.65), 1000)) == [0]
+
+
+def test_sure_hits_vouch_for_a_doubtful_one_or_speak_against_it():
+    scores = {0: 0.999, 5: 0.6, 300: 0.6}
+    assert ranks_of(hunted(scores, 1000)) == [0, 5]
+    assert ranks_of(hunted(scores, 1000, opinions={5: 0.02, 300: 0.99})) == [0, 300]
+    assert ranks_of(hunted(scores, 1000, opinions={5: Look("5", None, error="it is gone")})) == [0, 5]
+
+
+def test_witnesses_know_their_object_at_any_angle_and_no_other(photos, album):
+    stacks = Stacks(Store.open())
+    shelf, (found,) = stacks.records.named("photos"), Finder(TIN).find(file := album / "3.jpg")
+    witnesses = [hunt.Witness(hunt.Candidate(str(file), Lead(file_hash(file.read_bytes()), 0, {})), found)]
+    probe = witnesses_probe(stacks, shelf, witnesses, Context())
+
+    def opinion(example, number, pose):
+        box = np.array(pasted_box(example.picture, *pose))
+        return stacks.index.glance(album / f"{number}.jpg", {"box": box}, probe, Context())
+
+    assert opinion(TIN, 17, TINS[17]) > 0.9 > 0.1 > opinion(PART, 5, PARTS[5])
+    file.unlink()
+    assert witnesses_probe(stacks, shelf, witnesses, Context()) is None
+    stacks.store.database.close()
+
+
+def test_leads_that_agree_on_a_place_outrank_as_good_ones_that_do_not():
+    def leads(*centres):
+        poses = np.array([translation(*centre) for centre in centres])
+        return Leads(np.arange(3), np.zeros(3, int), poses, np.full(3, 3.0))
+
+    shard = joined([picture_shard(f"{n:064x}", 0, SIZE, {}) for n in range(4)])
+    jets, regions = leads((0, 0), (0, 0), (0, 0)), leads((200, 0), (3, 2), (20, 10))
+    order = ranked([by_picture([jets, regions], shard, np.array([[80, 60]]))])["hashes"][:, -1]
+    assert order.tolist() == [1, 2, 0, 3]
 
 
 @given(st.sets(st.integers(0, 45), max_size=40), st.integers(1, 12))

@@ -12,6 +12,8 @@ from findling.gateway.collections import collection_service
 from findling.gateway.service import gateway_service
 from findling.library.backend.backend import Backend
 from findling.library.backend.limits import Limits
+from findling.library.collections import hunt
+from findling.library.collections.standards import Standards
 from findling.library.store import Store
 from findling.pipeline.routes import DEFAULT_ROUTE
 from findling.pipeline.rpc.server import Listener, serving
@@ -103,3 +105,16 @@ def test_a_broken_copy_fails_alone_among_the_glances_of_its_task(home, remote, t
     copy.write_text("no picture")
     hits = photos.search(TIN)
     assert (numbers_of(hits), numbers_of(hits.unverified)) == (others, [lost])
+
+
+def test_a_server_hears_the_same_witnesses(remote, photos, tmp_path, monkeypatch):
+    """One witness, and no hit beyond doubt, so that the others have a hearing."""
+    monkeypatch.setattr(hunt, "WITNESSES", 1)
+    monkeypatch.setattr(hunt, "BEYOND_DOUBT", 2)
+    heard, accepted = [], Standards.accepted
+    monkeypatch.setattr(Standards, "accepted", lambda *given: heard.append(given[2]) or accepted(*given))
+    photos.index(make_album(tmp_path))
+    assert lines(remote.collection("photos").search(TIN)) == lines(photos.search(TIN))
+    on_the_server, here = filter(None, heard)
+    assert on_the_server == pytest.approx(here)
+    assert [opinion > 0.9 for opinion in here.values()] == [True, True]

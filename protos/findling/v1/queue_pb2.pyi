@@ -341,7 +341,7 @@ class Candidate(_message.Message):
     """The name of the blob that holds its file."""
     @_builtins.property
     def lead(self) -> _containers.MessageMap[_builtins.str, _products_pb2.Array]:
-        """The views and the poses to try."""
+        """The views and the poses to try, or else a box."""
 
     def __init__(
         self,

@@ -37,7 +37,7 @@ from findling.library.collections.reports import Haul, Look
 from findling.library.collections.searching import unverified
 from findling.library.collections.stacks import Stacks
 from findling.library.collections.standards import Standards
-from findling.library.collections.witnesses import testimony
+from findling.library.collections.witnesses import witnesses_probe
 from findling.library.reports import JobInfo
 from findling.library.store import hold
 from findling.library.versions import file_of
@@ -205,7 +205,7 @@ class Hunts:
 
     def _probe_for(self, id: str, shelf: Shelf, round: hunt.Round) -> str:
         """The blob of what the round's glances look for."""
-        if not (probe := testimony(self._stacks, shelf, round.witnesses, Context())):
+        if not (probe := witnesses_probe(self._stacks, shelf, round.witnesses, Context())):
             return _probe_blob(id)
         self._store.blobs.put_model(key := f"{BLOBS}/{id}/{uuid.uuid4().hex}", probe)
         return key

@@ -36,7 +36,7 @@ class Effort(NamedTuple):
     """So many of the first candidates are searched whatever a glance says."""
 
 
-THOROUGH, HASTY = Effort(1200, -4.0, 10, 4), Effort(48, -1.8, 3, 1)  # For all hits, and for the best few.
+THOROUGH, HASTY = Effort(1200, -3.6, 15, 6), Effort(48, -1.8, 3, 1)  # For all hits, and for the best few.
 
 
 class Candidate(NamedTuple):

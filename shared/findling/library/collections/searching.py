@@ -14,7 +14,7 @@ from findling.library.collections.records import Shelf
 from findling.library.collections.reports import Haul, Look
 from findling.library.collections.stacks import LostShardError, Stacks
 from findling.library.collections.standards import Standards
-from findling.library.collections.witnesses import testimony
+from findling.library.collections.witnesses import witnesses_probe
 from findling.library.reports import Progress
 from findling.pipeline.indexing.leads import ranked
 from findling.pipeline.recogniser import Models, Recogniser
@@ -46,7 +46,10 @@ def search(
     standards = Standards(pictures, fixed=context.query.min_score is not None)
     seen: dict[hunt.Step, Look | float] = {}
     while not isinstance(round := hunt.advance(copy(listed), seen, standards, top), Haul):
-        errands, probe = round.errands, testimony(stacks, shelf, round.witnesses, context) or quarry.probe
+        errands, probe = (
+            round.errands,
+            witnesses_probe(stacks, shelf, round.witnesses, context) or quarry.probe,
+        )
         if on_progress:
             on_progress(len(seen), len(seen) + len(errands))
         each = replace(context, threads=max(1, context.threads // len(errands)))

@@ -12,8 +12,10 @@ from findling.shared.pictures import Page, read_scene
 from findling.shared.views import View
 
 
-def testimony(stacks: Stacks, shelf: Shelf, witnesses: Sequence[Witness], context: Context) -> Model | None:
-    """A probe of the witnesses, unless there are none, or none is as it was indexed."""
+def witnesses_probe(
+    stacks: Stacks, shelf: Shelf, witnesses: Sequence[Witness], context: Context
+) -> Model | None:
+    """None if there are no witnesses, or none whose file is as it was indexed."""
 
     def cut_out(witness: Witness) -> View | None:
         (path, lead), found = witness
