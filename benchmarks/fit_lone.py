@@ -24,7 +24,7 @@ from findling.shared.networks import Network
 from findling.verification.strangers import LONE, wariness
 from findling.verification.templates import Templates
 
-LEAST_ODDS = -2.2  # A less likely winner is never lifted to the threshold.
+LEAST_ODDS = -2.2  # Less likely winners are many, and teach little.
 ABSENT_WEIGHT = 1.5  # It brings the scenes without the object to about eight for each that has it.
 
 
@@ -77,7 +77,7 @@ def fit(rows: Rows) -> Network:
 
 def hits(rows: Rows, network: Network | None = None) -> str:
     fits = rows.evidence[:, LONE.index("closeness")]
-    reported = rows.evidence[:, -1] + (wariness(rows.evidence, fits, network) if network else 0) > 0
+    reported = rows.evidence[:, -1] - (wariness(rows.evidence, fits, network) if network else 0) > 0
     return f"{(reported & rows.right).sum()}, {(reported & ~rows.right).sum()}"
 
 

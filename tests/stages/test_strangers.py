@@ -11,7 +11,15 @@ from findling.shared.backgrounds import clutter
 from findling.shared.networks import Network
 from tests.pictures import filmed, paste, plain_object, textured_object
 
-PART = Example(plain_object(0), "part")
+
+def ball():
+    down, across = np.mgrid[:110, :110]
+    shade = 1.05 - np.hypot(across - 42, down - 40) / 160
+    inside = np.hypot(across - 55, down - 55) < 46
+    return np.dstack([shade[..., None] * [215, 40, 30], 255 * inside]).astype(np.uint8)
+
+
+BALL = Example(ball(), "ball")
 TRUSTING = tuple(
     replace(step, settings={"wary_up_to": 0}) if step.stage == "verification" else step
     for step in DEFAULT_ROUTE
@@ -23,7 +31,7 @@ def scene_with(thing, seed):
 
 
 def stranger(seed):
-    """Another shape, of about the part's colour."""
+    """Another shape, of about the ball's colour."""
     thing = plain_object(seed + 1)
     thing[..., :3] = 200, 40, 40
     return scene_with(thing, seed)
@@ -36,14 +44,14 @@ def scores(examples, scenes):
 
 
 def test_strangers_score_lower_and_a_close_fit_the_same():
-    wary, trusting = scores(PART, [scene_with(PART.picture, 0), *map(stranger, range(6))])
+    wary, trusting = scores(BALL, [scene_with(BALL.picture, 0), *map(stranger, range(6))])
     assert wary[0] == pytest.approx(trusting[0], abs=1e-3)
     assert wary[1:].mean() < trusting[1:].mean() - 0.03
 
 
 def test_a_catalog_with_rivals_is_left_alone():
     rivals = [Example(textured_object(seed), f"tin {seed}") for seed in range(2)]
-    np.testing.assert_array_equal(*scores([PART, *rivals], [stranger(2)]))
+    np.testing.assert_array_equal(*scores([BALL, *rivals], [stranger(2)]))
 
 
 def test_a_network_does_not_guess_beyond_what_it_was_fitted_on():

@@ -16,7 +16,7 @@ from findling.verification.templates import Templates
 
 LONE = (*JUDGED, *CONTEST, "views", "log-odds after the contest")
 LOOSE = (0.5, 0.75), (1.0, 0.0)  # At these closenesses, the network has this much of the say.
-MOST_CHANGE = -9.0, 1.5  # In log-odds.
+MOST_WARY = 4.0  # In log-odds. More loses more unseen sides of new kinds of object, and hardly any strangers.
 
 
 def lone_evidence(judged: Floats, winners: Candidates, odds: Floats, templates: Templates) -> Floats:
@@ -26,7 +26,12 @@ def lone_evidence(judged: Floats, winners: Candidates, odds: Floats, templates: 
 
 
 def wariness(evidence: Floats, fits: Floats, network: Network) -> Floats:
-    """What is added to each winner's log-odds."""
-    changes = np.clip(network.odds(evidence) - evidence[:, -1], *MOST_CHANGE)
-    added: Floats = np.interp(fits, *LOOSE) * changes
-    return added
+    """What is taken from each winner's log-odds. Nothing is added: it would lift mirror images too."""
+    taken: Floats = np.interp(fits, *LOOSE) * np.clip(evidence[:, -1] - network.odds(evidence), 0, MOST_WARY)
+    return taken
+
+
+def kept_share(odds: Floats, taken: Floats) -> Floats:
+    """Of a probability, when so much is taken from its log-odds."""
+    share: Floats = np.exp(np.logaddexp(0, -odds) - np.logaddexp(0, taken - odds))
+    return share

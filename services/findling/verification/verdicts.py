@@ -137,7 +137,7 @@ class Verdicts:
 
 def _last_clues(doubts: Floats, wary: float, score: float) -> Iterator[Clue]:
     """Each weighs what the log-odds would be greater by without it."""
-    yield Clue("wariness", wary, "it fits loosely, and may be a thing that the catalog lacks", min(wary, 0))
+    yield Clue("wariness", wary, "it fits loosely, and may be a thing that the catalog lacks", -wary)
     for words, doubt in zip(DOUBTS, doubts.tolist(), strict=True):
         now, without = np.clip([score, score / (1 - doubt)], 1e-3, 1 - 1e-3)
         yield Clue(words, doubt, words, float(np.log(now / without * (1 - without) / (1 - now))))

@@ -32,7 +32,7 @@ from findling.verification.rounds import COARSE, FINE, MIDDLE, Rounds
 from findling.verification.scrutiny import scrutinised
 from findling.verification.sketches.strokes import compile_sketches
 from findling.verification.sketches.verifier import with_sketches
-from findling.verification.strangers import lone_evidence, wariness
+from findling.verification.strangers import kept_share, lone_evidence, wariness
 from findling.verification.templates import Templates, compile_templates
 from findling.verification.verdicts import Verdicts
 from findling.verification.wishes import worth_trying
@@ -82,11 +82,13 @@ class DenseVerifier:
 
         odds = contest_odds(winners.evidence, model.arrays)
         context.note("lone", lone := lone_evidence(finalists.evidence[kept], winners, odds, templates))
-        wary = wariness(lone, winners.fits, Network.named("lone", model.arrays))
-        wary *= len(templates.names) <= self.wary_up_to
         names = [templates.names[object] for object in templates.objects[winners.views]]
-        odds, thresholds = calibrated(odds + wary, names, model, self.threshold)
+        odds, thresholds = calibrated(odds, names, model, self.threshold)
         looked_at, scores, doubts = scrutinised(winners, probability(odds), pyramid, templates, context)
+        # After scrutiny, which may find that a loose fit is a close one that is partly hidden.
+        wary = wariness(lone, looked_at.fits, Network.named("lone", model.arrays))
+        wary *= len(templates.names) <= self.wary_up_to
+        scores = scores * kept_share(odds, wary)
         least = thresholds if query.min_score is None else np.full(len(scores), query.min_score)
         context.answer(
             FATES, lambda: Verdicts(context, model, judges, scene.size).fates(scores, least, doubts, wary)

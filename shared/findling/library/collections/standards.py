@@ -38,10 +38,8 @@ class Standards(NamedTuple):
         found = {rank: look for rank, look in sorted(looks.items()) if look.detections}
         if self.lenient:
             return found
-        hits, usual = (
-            dict[int, Look](),
-            self._usual_odds([look.detections[0].score for look in found.values()]),
-        )
+        usual = self._usual_odds([look.detections[0].score for look in found.values()])
+        hits: dict[int, Look] = {}
         for rank, look in found.items():
             odds = usual + DEPTH_WEIGHT * depth(rank, len(hits))
             least = [probability(odds)] * len(look.detections)
